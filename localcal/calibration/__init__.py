@@ -1,0 +1,1 @@
+"""The runner, splits, GEPA, the decision layer and studies."""

@@ -1,0 +1,1 @@
+"""Frozen types, errors and hashing. Standard library only."""

@@ -1,0 +1,1 @@
+"""The model catalogue and store, the back ends, and the network gate."""

@@ -1,0 +1,1 @@
+"""Migrations and queries. All SQL is here."""

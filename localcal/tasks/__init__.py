@@ -1,0 +1,1 @@
+"""Contracts, prompts and metrics: all that depends on the kind of task."""
