@@ -1,0 +1,3 @@
+from localcal.cli.main import main
+
+main()

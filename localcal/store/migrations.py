@@ -1,0 +1,43 @@
+"""Numbered migrations. The database's format is the number of the last one applied."""
+
+import sqlite3
+from collections.abc import Iterator
+from importlib.resources import files
+
+from sqlite_utils import Database, Migrations
+
+from localcal.core.errors import StoreError
+
+migrations = Migrations("localcal")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """One statement at a time, since `executescript` would commit the migration half done."""
+    pending = ""
+    for line in script.splitlines(keepends=True):
+        pending += line
+        if sqlite3.complete_statement(pending):
+            yield pending
+            pending = ""
+
+
+@migrations()
+def format_1(db: Database) -> None:
+    for script in sorted((files("localcal.store") / "schema").iterdir(), key=lambda file: file.name):
+        for statement in _statements(script.read_text(encoding="utf-8")):
+            db.execute(statement)
+    db.execute("PRAGMA user_version = 1")
+
+
+FORMAT = 1
+
+
+def migrate(db: Database) -> None:
+    found = db.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT:
+        raise StoreError(
+            f"This project has format {found}, and this localcal reads up to format {FORMAT}.",
+            "Upgrade localcal.",
+        )
+    if found < FORMAT:
+        migrations.apply(db)
