@@ -1,0 +1,59 @@
+"""Unique records, with people's decisions."""
+
+import json
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+
+from localcal.core.records import Record
+
+_SELECT = """
+SELECT r.id, r.source_id, r.title, r.abstract, r.public, d.label, d.picked, coalesce(d.reason, '')
+FROM unique_records r LEFT JOIN decisions d ON d.record_id = r.id WHERE {} ORDER BY r.id
+"""
+
+
+def _records(db: Database, where: str, *values: str) -> list[Record]:
+    rows = db.execute(_SELECT.format(where), values)
+    return [Record(row[0], row[1], row[2], row[3], bool(row[4]), *row[5:]) for row in rows]
+
+
+def load(db: Database, ids: Iterable[int] | None = None) -> list[Record]:
+    """The unique records, or those of them with these ids, in id order."""
+    if ids is None:
+        return _records(db, "1")
+    return _records(db, "r.id IN (SELECT value FROM json_each(?))", json.dumps([int(one) for one in ids]))
+
+
+def labelled(db: Database) -> list[Record]:
+    """The unique records that people have included or excluded."""
+    return _records(db, "d.label IN ('include', 'exclude')")
+
+
+def counts(db: Database) -> dict[str, int]:
+    """`imported` is `records` plus `duplicates`. `doubtful` counts pairs."""
+    imported, duplicates = db.execute(
+        "SELECT count(*), count(duplicate_of) FROM records WHERE counted AND NOT erased"
+    ).fetchone()
+    decided = dict(
+        db.execute(
+            """SELECT label, count(*) FROM (
+                SELECT iif(min(label) = max(label), label, 'conflict') AS label FROM votes GROUP BY unique_id
+            ) GROUP BY label"""
+        ).fetchall()
+    )
+    without_abstract, doubtful = db.execute(
+        """SELECT count(*), (SELECT count(*) FROM lookalikes) FROM records INDEXED BY records_without_abstract
+        WHERE abstract = '' AND duplicate_of IS NULL AND abstract_from IS NULL AND NOT erased"""
+    ).fetchone()
+    return {
+        "imported": imported,
+        "duplicates": duplicates,
+        "records": imported - duplicates,
+        "included": decided.get("include", 0),
+        "excluded": decided.get("exclude", 0),
+        "unsure": decided.get("unsure", 0),
+        "conflicts": decided.get("conflict", 0),
+        "without_abstract": without_abstract,
+        "doubtful": doubtful,
+    }
