@@ -1,6 +1,6 @@
--- A record's text is in `records` (source_id, title, abstract, doi, details, fields) and nowhere else in this
--- file: match keys are worked out at each import and never stored. `labels` has what people wrote about a
--- record (reason, note). Erase a group's members together; they share coalesce(duplicate_of, id).
+-- A record's text is in `records` (fingerprint, source_id, doi, title, details, abstract, fields) and nowhere
+-- else in this file: match keys are worked out at each import and never stored. `labels` has what people wrote
+-- about a record (reason, note). Erase a group's members together; they share coalesce(duplicate_of, id).
 
 CREATE TABLE imports (
     id INTEGER PRIMARY KEY,
@@ -21,6 +21,7 @@ CREATE TABLE records (
     counted INTEGER NOT NULL DEFAULT 1,  -- 0 for a row that only brought a label or an abstract to a known record
     public INTEGER NOT NULL DEFAULT 0,
     erased INTEGER NOT NULL DEFAULT 0,
+    fingerprint BLOB NOT NULL DEFAULT x'',  -- a hash of all that follows, to know the same row again
     source_id TEXT NOT NULL,
     doi TEXT NOT NULL,
     title TEXT NOT NULL,
@@ -42,6 +43,7 @@ CREATE TABLE matches (
     why TEXT NOT NULL,
     PRIMARY KEY (first_id, second_id)
 ) WITHOUT ROWID;
+CREATE INDEX matches_by_second ON matches (second_id);
 
 -- People's decisions. Rows are only ever added.
 CREATE TABLE labels (

@@ -1,0 +1,146 @@
+"""A record reduced to what tells it from another, spelt one way."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+OPENING = 300
+
+_TAG = re.compile(r"</?(?:i|b|u|em|sub|sup|inf|scp|italic|bold|strong|span)\b[^<>]{0,80}>", re.I)
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_WORD = re.compile(r"[^\W_]+|\+")
+_LETTERS = str.maketrans(
+    {
+        "α": " alpha ",
+        "β": " beta ",
+        "γ": " gamma ",
+        "δ": " delta ",
+        "κ": " kappa ",
+        "ω": " omega ",
+        "ø": "o",
+        "ł": "l",
+    }
+    | {"ı": "i", "đ": "d", "æ": "ae", "œ": "oe", "®": " ", "™": " "}
+)
+# What databases add after a title: "[Chinese]", "[Review] [52 refs]", "(Structured abstract)".
+_REMARK = re.compile(
+    r"(?<=\S{2})[\s.]*(?:(?<=[\s.?\]])\[(?![^\]]*(?i:\bpart\b|\b[ivx\d]+\]))[^\[\]]{3,}\]"
+    r"|\((?i:(?:structured|provisional) abstract|brief record|review)\))[\s.]*$"
+)
+_INITIALS = re.compile(r"\b(?:[A-Z]\.?-?){1,3}(?!\w)")
+_DIGITS = re.compile(r"\d+")
+_SMALL_WORDS = {
+    "the",
+    "of",
+    "and",
+    "for",
+    "in",
+    "on",
+    "de",
+    "la",
+    "et",
+    "und",
+    "der",
+    "fur",
+    "amp",
+    "a",
+    "an",
+}
+_NOBODY = {
+    "anonymous",
+    "anon",
+    "unknown",
+    "al",
+    "et",
+    "no",
+    "author",
+    "authors",
+    "name",
+    "available",
+    "listed",
+    "null",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """An empty part is unknown. `title` is words in lower case, and `letters` the same without spaces."""
+
+    id: int
+    import_id: int
+    number: int | None
+    source_id: str
+    doi: str
+    pmid: str
+    title: str
+    letters: str
+    authors: tuple[str, ...]
+    year: int
+    journal: str
+    volume: str
+    issue: str
+    page: str
+    abstract: str
+
+
+def words(text: str) -> list[str]:
+    if "&" in text:
+        text = html.unescape(text).replace("&", " and ")
+    if "<" in text:
+        text = _TAG.sub("", text)
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS)))
+    return _WORD.findall(text.lower())
+
+
+def _title(text: str) -> list[str]:
+    text = text[:1000]
+    while text.rstrip(". ").endswith(("]", ")")) and (remark := _REMARK.search(text)) and remark.start() > 15:
+        text = text[: remark.start()]
+    return words(text)
+
+
+def _names(authors: str) -> tuple[str, ...]:
+    """The first author's names, without initials. Sources differ on the order of the parts."""
+    first = authors[:200].split(";")[0].split(",")[0]
+    names = words(_INITIALS.sub(" ", first)) or words(first)
+    return tuple(name for name in names if name not in _NOBODY)
+
+
+def _number(text: str) -> str:
+    found = _DIGITS.search(text)
+    return found[0].lstrip("0") if found else ""
+
+
+def cite(
+    id: int,
+    import_id: int,
+    source_id: str,
+    doi: str,
+    title: str,
+    abstract: str,
+    details: Mapping[str, str],
+    number: int | None = None,
+) -> Citation:
+    """Only the first `OPENING` characters of the abstract are looked at."""
+    spelt = _title(title)
+    get = details.get
+    return Citation(
+        id=id,
+        import_id=import_id,
+        number=number,
+        source_id=source_id,
+        doi=doi.lower(),
+        pmid=get("pmid", ""),
+        title=" ".join(spelt),
+        letters="".join(spelt),
+        authors=_names(get("authors", "")),
+        year=int(get("year", 0)),
+        journal=" ".join(word for word in words(get("journal", "")[:300]) if word not in _SMALL_WORDS),
+        volume=_number(get("volume", "")),
+        issue=_number(get("issue", "")),
+        page=_number(get("pages", "")),
+        abstract=abstract[:OPENING],
+    )

@@ -1,0 +1,116 @@
+"""What each vendor calls each part of a record."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+Fields = dict[str, list[str]]
+# For each role, the fields that may play it, best first.
+Layout = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One record as its file has it. `place` is "row 5" or the like. `wrapped` text has breaks that mean nothing."""
+
+    place: str
+    fields: Fields
+    layout: Layout
+    wrapped: bool = False
+
+
+Rows = Iterator[Row]
+
+
+def roles(**names: str) -> dict[str, tuple[str, ...]]:
+    return {role: tuple(listed.split()) for role, listed in names.items()}
+
+
+RIS = roles(
+    id="ID AN", title="TI T1 CT TT BT ST", abstract="AB N2", doi="DO DI DOI", pmid="PM PMID", authors="AU A1",
+    year="PY Y1 DA", journal="T2 JF JO JA J2 J1 BT", volume="VL", issue="IS", pages="SP C7", last_page="EP",
+    kind="TY", url="UR", keywords="KW", notes="N1 RN",
+)  # fmt: skip
+MEDLINE = roles(
+    id="PMID", title="TI BTI TT", abstract="AB OAB", doi="AID LID", pmid="PMID", authors="FAU AU CN", year="DP",
+    journal="JT TA", volume="VI", issue="IP", pages="PG", keywords="OT MH",
+)  # fmt: skip
+WEB_OF_SCIENCE = roles(
+    id="UT", title="TI", abstract="AB", doi="DI", pmid="PM", authors="AF AU CA", year="PY", journal="SO",
+    volume="VL", issue="IS", pages="BP AR", last_page="EP", kind="DT", keywords="DE",
+)  # fmt: skip
+
+# Column names as `key` spells them.
+COLUMNS = roles(
+    id="""id sourceid recordid key referenceid refid studyid articleid paperid itemid eid centralid covidence
+        utuniquewosid embaseaccessionid nctnumber trialid openalexid lensid accessionnumber recordnumber pmid pubmedid""",
+    title="""title primarytitle titleprimary articletitle documenttitle itemtitle papertitle studytitle publictitle
+        brieftitle recordtitle titles ti t1 titel titre titulo título displayname originaltitle""",
+    abstract="""abstract abstractnote notesabstract abstracttext abstracts ab n2 briefsummary originalabstract summary
+        zusammenfassung résumé resumen resumo""",
+    doi="doi itemdoi doilink doiurl do di",
+    pmid="pmid pubmedid medlinepmid",
+    authors="authors author authornames authorsprimary firstauthors authorfullnames contributors au",
+    year="""year publicationyear pubyear publishedyear yearpublished py publicationdate pubdate dateofpublication
+        date yr""",
+    journal="""journal sourcetitle publicationtitle journalbook periodicalfull journalname journaltitle secondarytitle
+        booktitle publication pubtitle venue source so""",
+    volume="volume journalvolume vol",
+    issue="issue journalissue number",
+    pages="pages firstpage startpage pagestart artno articlenumber",
+    last_page="lastpage endpage pageend otherpages",
+    kind="type itemtype referencetype typeofreference documenttype publicationtype entrytype reftype",
+    url="url link articleurl",
+    keywords="keywords authorkeywords manualtags",
+    notes="notes",
+    label="""label included include decision finalincluded labelincluded includedlabel includedfinal includedflag
+        relevant inclusion screeningdecision finaldecision includeexclude""",
+    reason="reason exclusionreason exclusionreasons reasonforexclusion",
+    note="note asreviewnote exportednotes1 comment comments",
+    reviewer="reviewer screener asreviewusername",
+    picked="picked",
+)  # fmt: skip
+
+NUMBER = "localcal_id"
+# The columns of our own tables, in order. Those that are roles are read back; a model's output never is.
+EXPORTED = (
+    "id", "title", "abstract", "doi", "label", "prediction", "score", "checks", "duplicate_of", "reason", "note",
+    "picked", "conflict", "problem", "authors", "year", "journal", "volume", "issue", "pages", "pmid", "type", "url",
+    "keywords", "notes", "source", "asreview_label", NUMBER,
+)  # fmt: skip
+_OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(kind="type", number="localcalid")
+
+
+def key(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def layout_of(names: Iterable[str], columns: Mapping[str, str]) -> Layout:
+    """The roles of a table's columns. `columns` has the user's own choices."""
+    spelt: dict[str, list[str]] = {}
+    for name in names:
+        spelt.setdefault(key(name), []).append(name)
+    known = dict(COLUMNS)
+    ours = key(NUMBER) in spelt and "picked" in spelt
+    if ours:
+        known = _OWN | roles(note="asreviewnote note")
+    elif "ti" in spelt and ("pt" in spelt or "ut" in spelt):
+        known |= {role: tuple(map(key, tags)) for role, tags in WEB_OF_SCIENCE.items()}
+    elif "shorttitle" in spelt and "included" in spelt:
+        # EPPI-Reviewer flags every item "I" as it arrives, so the flag is not a screening decision.
+        known["label"] = tuple(name for name in known["label"] if name != "included")
+    if "asreviewlabel" in spelt and (not ours or "asreviewtime" in spelt):
+        known["label"] = ("asreviewlabel",)
+    known["number"] = (key(NUMBER),)
+    chosen = {key(name) for name in columns.values()}
+    known = {role: tuple(name for name in listed if name not in chosen) for role, listed in known.items()}
+    known |= {role: (key(name),) if name else () for role, name in columns.items()}
+    layout = {
+        role: tuple(name for one in listed for name in spelt.get(one, ())) for role, listed in known.items()
+    }
+    return {role: found for role, found in layout.items() if found}
+
+
+def names_records(layout: Layout) -> bool:
+    """Whether rows with these roles hold a record, or a label for one."""
+    named = not layout.keys().isdisjoint(("id", "doi", "pmid", "number"))
+    return "title" in layout or "abstract" in layout or (named and "label" in layout)
