@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +133,7 @@ def parse(name: str, table: Any) -> Entry:
             raise InputError(
                 f"{name} has a bad hash for {file}.", "Give 64 hex digits under the quoted name of a file."
             )
-    return Entry(name, **table | {"files": files, "sha256": hashes, "quantisation": quantisation})
+    return replace(Entry(name, **table), files=files, sha256=hashes, quantisation=quantisation)
 
 
 def _files(name: str, files: list[Any]) -> tuple[str, ...]:

@@ -13,9 +13,8 @@ from localcal.core.errors import ModelError
 from localcal.core.progress import Progress, Step, silent
 from localcal.models.vocabulary import USE_GGUF, read_json, write_vocabulary
 
-_Type = gguf.GGMLQuantizationType
 # numpy has no bfloat16, so those values travel as their 16 bits.
-_STORAGE = {"BF16": np.dtype("<u2"), "F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_STORAGE: dict[str, np.dtype[Any]] = {"BF16": np.dtype("<u2"), "F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
 # Settings that change the computation, each with the only value that is converted.
 _PLAIN = {
     "hidden_act": "silu",
@@ -79,7 +78,7 @@ def convert(folder: Path, target: Path, progress: Progress = silent) -> None:
         kind = "F32" if len(tensor.shape) == 1 else tensor.dtype
         size = int(np.prod(tensor.shape)) * _STORAGE[kind].itemsize
         new_name = str(names.get_name(name, try_suffixes=(".weight",)))
-        writer.add_tensor_info(new_name, tensor.shape, _STORAGE[kind], size, raw_dtype=_Type[kind])
+        writer.add_tensor_info(new_name, tensor.shape, _STORAGE[kind], size, gguf.GGMLQuantizationType[kind])
     try:
         writer.write_header_to_file(target)
         writer.write_kv_data_to_file()
@@ -127,7 +126,7 @@ def _describe(folder: Path, writer: gguf.GGUFWriter) -> _Shape:
             stretch=_stretch(rope, head) if rope["rope_type"] == "llama3" else None,
         )
         writer.add_block_count(shape.layers)
-        writer.add_context_length(config["max_position_embeddings"])
+        writer.add_context_length(int(config["max_position_embeddings"]))
         writer.add_embedding_length(shape.width)
         writer.add_feed_forward_length(shape.hidden)
         writer.add_head_count(shape.heads)
@@ -135,8 +134,8 @@ def _describe(folder: Path, writer: gguf.GGUFWriter) -> _Shape:
         writer.add_key_length(shape.head)
         writer.add_value_length(shape.head)
         writer.add_rope_dimension_count(shape.head)
-        writer.add_rope_freq_base(rope["rope_theta"])
-        writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+        writer.add_rope_freq_base(float(rope["rope_theta"]))
+        writer.add_layer_norm_rms_eps(float(config["rms_norm_eps"]))
         writer.add_vocab_size(shape.tokens)
         write_vocabulary(folder, shape.tokens, writer)
     except (KeyError, TypeError, AttributeError, ValueError, ZeroDivisionError) as error:

@@ -25,7 +25,7 @@ class MissingFileError(ModelError):
 
 
 def download(entry: Entry, name: str, target: Path, progress: Progress, room: float = 1) -> str:
-    """Write `target` whole or not at all, and return its SHA-256. The disk must hold `room` times its size."""
+    """Write `target` whole or not at all, and return its hash. The disk must hold `room` times its size."""
     part = target.with_name(f"{target.name}.part")
     endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     url = f"{endpoint}/{entry.source}/resolve/{quote(entry.revision, safe='')}/{quote(name)}"
