@@ -24,10 +24,13 @@ _LETTERS = str.maketrans(
     }
     | {"ı": "i", "đ": "d", "æ": "ae", "œ": "oe", "®": " ", "™": " "}
 )
-# What databases add after a title: "[Chinese]", "[Review] [52 refs]", "(Structured abstract)".
+# What databases add after a title: its language or its translation, its kind, a pointer to an erratum.
 _REMARK = re.compile(
-    r"(?<=\S{2})[\s.]*(?:(?<=[\s.?\]])\[(?![^\]]*(?i:\bpart\b|\b[ivx\d]+\]))[^\[\]]{3,}\]"
-    r"|\((?i:(?:structured|provisional) abstract|brief record|review)\))[\s.]*$"
+    r"""\[(?:[A-Z][a-z]+(?:,\ [A-Z][a-z]+)*|\d+\ refs|[^][]{30,})\][\s."]*(?:$|\[)
+    |(?i:\[(?:(?:published\ )?erratum|corrected\]\[|retraction\ in|see\ comment|abstract|letter|article\ in|in\ \w+\])
+      |\((?:(?:structured|provisional)\ abstract|brief\ record|review)\)[\s.]*$)
+    |<ORIGINAL>|\ LA:\ \w+$""",
+    re.VERBOSE,
 )
 _INITIALS = re.compile(r"\b(?:[A-Z]\.?-?){1,3}(?!\w)")
 _DIGITS = re.compile(r"\d+")
@@ -97,9 +100,8 @@ def words(text: str) -> list[str]:
 
 def _title(text: str) -> list[str]:
     text = text[:1000]
-    while text.rstrip(". ").endswith(("]", ")")) and (remark := _REMARK.search(text)) and remark.start() > 15:
-        text = text[: remark.start()]
-    return words(text)
+    remark = _REMARK.search(text, 15) if any(sign in text for sign in ("[", "(", "<", "LA: ")) else None
+    return words(text[: remark.start()] if remark else text)
 
 
 def _names(authors: str) -> tuple[str, ...]:

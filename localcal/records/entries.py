@@ -99,6 +99,7 @@ class EntryReader:
     columns: Mapping[str, str]
     warnings: list[str] = field(default_factory=list)
     from_asreview: bool = False
+    from_rayyan: bool = False
     has_titles: bool = False
     has_labels: bool = False
     _names: dict[str, None] = field(default_factory=dict)
@@ -167,6 +168,7 @@ class EntryReader:
         number = parts.one("number") or dict(notes.named).get("id", "")
         if source_id.startswith(STAND_IN) and _NUMBER.fullmatch(source_id.removeprefix(STAND_IN)):
             source_id, number = "", number or source_id.removeprefix(STAND_IN)
+        self.from_rayyan |= source_id.startswith("rayyan-")
         self.has_titles |= bool(title)
         self.has_labels |= bool(votes or number)
         self.from_asreview |= not number and (

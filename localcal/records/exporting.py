@@ -60,7 +60,9 @@ def _line(members: Sequence[Member], outcome: Outcome, spellings: dict[str, str]
                 plain = key(name)
                 ours = plain in _TAKEN or plain.startswith("asreview")
                 spellings[name] = spellings.setdefault(f" {plain}", f"original {name}" if ours else name)
-            for target, heading in ((others, spellings[name]), (tags, name))[: 1 + (member.format == "RIS")]:
+            for target, heading in ((others, spellings[name]), (tags, name))[
+                : 1 + member.format.startswith("RIS")
+            ]:
                 target[heading] = list(dict.fromkeys([*target.get(heading, ()), *texts]))
     return Line(values | own, others, tags)
 

@@ -30,7 +30,8 @@ def _keys(c: Citation) -> list[int]:
         ("author", author, c.letters[:10]),
         ("author's end", author, c.letters[-10:]),
         ("pages", c.volume, c.page, c.year),
-        ("abstract", c.abstract[:60], c.letters[:10]),
+        ("untitled", not c.letters, c.abstract),
+        ("abstract", c.abstract[:100], c.letters[:10]),
     ]
     return [hash(key) for key in keys if all(key)]
 
@@ -87,10 +88,10 @@ class Index:
             if match := compare(citation, other):
                 group = self.unique[other.id]
                 known = best.get(group)
-                if not known or (match.sure, match.rank) > (known[0].sure, known[0].rank):
+                if not known or match.rank > known[0].rank:
                     best[group] = (match, other.id)
-        ranked = sorted(best.values(), key=lambda pair: (not pair[0].sure, -pair[0].rank, pair[1]))
-        sure = [pair for pair in ranked if pair[0].sure and not self._barred(citation, self.unique[pair[1]])]
+        ranked = sorted(best.values(), key=lambda pair: (-pair[0].rank, pair[1]))
+        sure = [pair for pair in ranked if pair[0].rank and not self._barred(citation, self.unique[pair[1]])]
         # A bare title that fits two different records equally well is a duplicate of neither for certain.
         chosen = sure[0] if sure and not (len(sure) > 1 and sure[0][0].rank == 1) else None
         doubts = tuple((pair[1], pair[0].why) for pair in ranked if pair is not chosen)

@@ -6,11 +6,19 @@ from localcal.core.errors import InputError
 from localcal.records.citations import Citation
 from localcal.records.entries import Entry
 from localcal.records.index import Index, Placing
+from localcal.records.matching import identifiers
+from localcal.store.groups import EXPORTED_HERE
 
 
 def _names(citation: Citation) -> list[tuple[str, str]]:
     names = [("id", citation.source_id), ("DOI", citation.doi), ("PubMed id", citation.pmid)]
-    return [name for name in names if name[1]]
+    return [name for name in (*names, ("title", citation.letters)) if name[1]]
+
+
+def _fits(known: Citation, row: Citation) -> bool:
+    """Two files may both number their rows from 1, so an id must not be contradicted."""
+    shared = min(len(known.abstract), len(row.abstract), 40)
+    return identifiers(known, row) is not False and known.abstract[:shared] == row.abstract[:shared]
 
 
 class Known:
@@ -28,31 +36,39 @@ class Known:
                     self._by_name.setdefault(one, []).append(citation)
         return self._by_name.get(name, ())
 
+    def _exported(self, entry: Entry, citation: Citation) -> Placing | None:
+        """The number may be another project's, so the text must agree with it."""
+        for one in self._index.members(entry.number or 0):
+            if one.import_id == citation.import_id or identifiers(one, citation) is False:
+                continue
+            if entry.title or entry.abstract:
+                same = one.letters == citation.letters and (one.letters or one.abstract == citation.abstract)
+            else:
+                same = entry.source_id in ("", one.source_id)
+            if same or (not entry.title and one.letters and not one.abstract and not entry.source_id):
+                return Placing((one.id, EXPORTED_HERE))
+        return None
+
     def place(self, entry: Entry, citation: Citation) -> Placing | None:
-        """Where a row of our own export, or one with no title, belongs. None leaves it to the usual matching."""
-        if entry.number and entry.number <= (self._before[-1].id if self._before else 0):
-            members = self._index.members(entry.number)
-            # The number may be another project's, so something else must agree with it.
-            if any(
-                (one.letters == citation.letters and (one.letters or one.abstract == citation.abstract))
-                or (not entry.title and not entry.abstract and entry.source_id in ("", one.source_id))
-                for one in members
-            ):
-                return Placing((members[0].id, "exported from here"))
-        if entry.title or "authors" in entry.details:
+        """The record that a row points at. None leaves the row to the usual matching."""
+        if placing := self._exported(entry, citation):
+            return placing
+        names = _names(citation)
+        only_a_label = (
+            entry.votes and len(names) == 1 and not (entry.abstract or entry.details or entry.number)
+        )
+        if "authors" in entry.details or (entry.title and not only_a_label):
             return None
         several = ""
-        for name in _names(citation):
-            fits = [
-                one for one in self._named(name) if one.letters or citation.abstract in ("", one.abstract)
-            ]
+        for name in names:
+            fits = [one for one in self._named(name) if _fits(one, citation)]
             groups = {self._index.unique[one.id] for one in fits}
             if len(groups) == 1:
                 return Placing((fits[0].id, f"same {name[0]}"))
             if groups:
-                several = f"{len(groups)} records have the {name[0]} {name[1]!r}"
+                several = f"{len(groups)} records of the project have this {name[0]}"
         if several:
             raise InputError(
-                f"{entry.place}: {several}.", "Add a title, doi or localcal_id column to tell them apart."
+                f"{entry.place}: {several}.", "Add a doi or localcal_id column to tell them apart."
             )
         return None

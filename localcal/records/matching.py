@@ -1,78 +1,35 @@
 """Whether two citations are one publication. A false merge hides a study, so any doubt goes to a person."""
 
-import re
 from dataclasses import dataclass
-from enum import IntEnum
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import DamerauLevenshtein, Indel
+from rapidfuzz.distance import LCSseq
 
-from localcal.records.citations import Citation, words
+from localcal.records.citations import OPENING, Citation, words
+from localcal.records.titles import Titles, compare_titles, within
 
-# Words that make a title another publication's: its next part, a notice about it, a reply to it.
-_MARKS = re.compile(
-    r"\d+|\b(?:i{1,3}|iv|vi{0,3}|ix|x|one|two|three|first|second|third|(?<=part )[a-e])\b"
-    r"|\b(?:errat|corrigend|correction|retract|withdrawn|reply|response|comment|protocol|update|letter|re\b)"
-)
-_FILLERS = {"a", "an", "the", "of", "and", "in", "for", "on", "s"}
-_OPPOSITES = re.compile(
-    r"(?:hyp(?:er|o)|int(?:er|ra)|m[ai]cro|e[xn]d?o|a[bd]|[ae]ff|in|un|im|non|dis|de|ex|a|fe|wo)?"
-)
-
-
-class Titles(IntEnum):
-    DIFFERENT = 0
-    SIMILAR = 1  # some words differ
-    SHORTENED = 2  # one lacks a subtitle, or is cut off
-    SAME = 3  # but for punctuation, spelling or a slip
+# A title of fewer letters, such as "Editorial", is one that many publications have.
+TELLING = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """Of two sure matches, the one of higher `rank` has the better evidence."""
+    """A match of `rank` 0 is doubtful. Of two sure matches, the higher has the better evidence."""
 
-    sure: bool
+    rank: int
     why: str
-    rank: int = 0
 
 
-def _slip(one: str, other: str) -> bool:
-    """Whether two runs of letters are one word, misspelt or spelt two ways."""
-    if one == other:
-        return True
-    if min(len(one), len(other)) < 5 or DamerauLevenshtein.distance(one, other, score_cutoff=1) > 1:
-        return False
-    return one[:2] == other[:2] and not one.startswith(("micro", "macro", "addu", "abdu"))
+class _Facts(NamedTuple):
+    """True where two citations agree, False where they differ, None where either is silent."""
 
-
-def _only_slips(a: list[str], b: list[str]) -> bool:
-    a, b = ([word for word in title if word not in _FILLERS or word == title[-1]] for title in (a, b))
-    one = other = ""
-    for step in Indel.opcodes(a, b):
-        if step.tag != "equal":
-            one += "".join(a[step.src_start : step.src_end])
-            other += "".join(b[step.dest_start : step.dest_end])
-        elif _slip(one, other):
-            one = other = ""
-        else:
-            return False
-    return _slip(one, other)
-
-
-def compare_titles(a: Citation, b: Citation) -> Titles:
-    if not a.letters or not b.letters:
-        return Titles.DIFFERENT
-    if a.letters == b.letters:
-        return Titles.SAME
-    short, long = sorted((a.letters, b.letters), key=len)
-    within = len(short) >= 15 and short in long
-    if not within and not fuzz.ratio(short, long, score_cutoff=80):
-        return Titles.DIFFERENT
-    if _MARKS.findall(a.title) != _MARKS.findall(b.title):
-        return Titles.SIMILAR
-    if len(short) >= 20 and _only_slips(a.title.split(), b.title.split()):
-        return Titles.SAME
-    return Titles.SHORTENED if within else Titles.SIMILAR
+    authors: bool | None
+    year: bool | None
+    journal: bool | None
+    volume: bool | None
+    issue: bool | None
+    page: bool | None
 
 
 def _same(one: object, other: object) -> bool | None:
@@ -82,9 +39,8 @@ def _same(one: object, other: object) -> bool | None:
 def _authors(a: Citation, b: Citation) -> bool | None:
     if not a.authors or not b.authors:
         return None
-    if not set(a.authors).isdisjoint(b.authors):
-        return True
-    return bool(fuzz.ratio("".join(a.authors), "".join(b.authors), score_cutoff=80))
+    shared = not set(a.authors).isdisjoint(b.authors)
+    return shared or bool(fuzz.ratio("".join(a.authors), "".join(b.authors), score_cutoff=80))
 
 
 def _journals(a: Citation, b: Citation) -> bool | None:
@@ -94,19 +50,25 @@ def _journals(a: Citation, b: Citation) -> bool | None:
     short, long = sorted((a.journal, b.journal), key=len)
     rest = iter(long.split())
     if all(
-        any(re.match(".*?".join(map(re.escape, part[:6])), word) for word in rest) for part in short.split()
+        any(word[0] == part[0] and LCSseq.similarity(part, word) == len(part) for word in rest)
+        for part in short.split()
     ):
         return True
-    return short == "".join(word[0] for word in long.split()) or bool(
-        fuzz.ratio(short, long, score_cutoff=90)
-    )
+    initials = "".join(word[0] for word in long.split())
+    return short == initials or bool(fuzz.ratio(short, long, score_cutoff=90))
+
+
+def _volumes(a: Citation, b: Citation) -> bool | None:
+    """Some databases give the year where they know no volume."""
+    same = _same(a.volume, b.volume)
+    return None if not same and (a.volume == str(a.year)) != (b.volume == str(b.year)) else same
 
 
 def _abstracts(a: Citation, b: Citation) -> bool | None:
-    if min(len(a.abstract), len(b.abstract)) < 60:
-        return (a.abstract == b.abstract) if a.abstract and b.abstract else None
     one, other = ("".join(words(citation.abstract)) for citation in (a, b))
-    return bool(fuzz.partial_ratio(one, other, score_cutoff=85))
+    if one == other or min(len(one), len(other)) < 100:
+        return _same(one, other)
+    return bool(fuzz.partial_ratio(one, other, score_cutoff=90))
 
 
 def identifiers(a: Citation, b: Citation) -> bool | None:
@@ -115,79 +77,81 @@ def identifiers(a: Citation, b: Citation) -> bool | None:
     return all(known) if known else None
 
 
+def _near(a: Citation, b: Citation) -> bool:
+    """Online and in print, a publication's years may be one apart."""
+    return not a.year or not b.year or abs(a.year - b.year) <= 1
+
+
+def _same_identifier(a: Citation, b: Citation, titles: Titles, facts: _Facts) -> Match | None:
+    """The abstracts of one meeting often share a DOI, so it is not enough alone."""
+    telling = len(a.letters) >= TELLING
+    if titles >= Titles.SHORTENED and (facts.authors is not False or (telling and facts.page is not False)):
+        return Match(3, "same identifier and title")
+    if not (a.letters and b.letters) and facts.authors is not False:
+        return Match(3, "same identifier")
+    if _same(a.pmid, b.pmid) and titles and facts.authors:
+        return Match(3, "same PubMed id, similar title")
+    return Match(0, "same identifier, other title") if titles or facts.authors is not False else None
+
+
+def _same_title(a: Citation, b: Citation, facts: _Facts) -> Match | None:
+    telling, exact, abstract = len(a.letters) >= TELLING, a.letters == b.letters, _abstracts(a, b)
+    fits = False not in facts
+    if fits and _same(a.source_id, b.source_id) and exact and (telling or abstract is not False):
+        return Match(4, "same id and title")
+    if facts.volume and facts.page and _near(a, b) and facts.authors is not False:
+        if (telling and facts.authors) or (facts.journal is not False and (telling or facts.authors)):
+            return Match(2, "same title and pages")
+    if abstract and fits and (exact or facts.authors or a.abstract == b.abstract):
+        return Match(2, "same title and abstract")
+    if telling and fits and abstract is None and (exact or (facts.authors and facts.year)):
+        return Match(1, "same title, nothing against")
+    if fits and exact and not (a.abstract or b.abstract) and _same(a.source_id, b.source_id) is None:
+        if (a.authors, a.year, a.journal, a.doi) == (b.authors, b.year, b.journal, b.doi) == ((), 0, "", ""):
+            return Match(1, "same title, nothing else")
+    if telling and abstract and facts.authors and facts.journal and _near(a, b):
+        if facts.volume is not False and facts.page is not False:
+            return Match(1, "same title and abstract")
+    if telling and (facts.authors is not False or facts.year or facts.journal or abstract):
+        return Match(0, "same title, other details")
+    if facts.authors and facts.year and facts.journal is not False:
+        return Match(0, "same title, other details")
+    return None
+
+
+def _other_title(a: Citation, b: Citation, titles: Titles, facts: _Facts) -> Match | None:
+    if not _near(a, b) or facts.volume is False or facts.authors is False:
+        return None
+    if facts.page and facts.authors and facts.journal is not False and (facts.volume or facts.journal):
+        # Only where every issue starts at page 1 does the issue add anything to the page.
+        if titles is Titles.SHORTENED and (facts.issue is not False or a.page != "1"):
+            return Match(2, "same pages, shorter title")
+        return Match(0, "same author and pages, other title") if titles or facts.volume else None
+    if not titles:
+        return None
+    if (facts.volume and facts.page) or (
+        facts.authors and facts.journal is not False and facts.page is not False
+    ):
+        return Match(0, "similar title")
+    if titles is Titles.SHORTENED and len(a.abstract) >= 100 and a.abstract == b.abstract:
+        return Match(0, "same abstract, shorter title")
+    return None
+
+
 def compare(a: Citation, b: Citation) -> Match | None:
     titles, identifier = compare_titles(a, b), identifiers(a, b)
-    volume, page, year = _same(a.volume, b.volume), _same(a.page, b.page), _same(a.year, b.year)
-    if (
-        titles is Titles.DIFFERENT
-        and not identifier
-        and not (volume and page)
-        and a.abstract[:60] != b.abstract[:60]
-    ):
+    volume, page = _volumes(a, b), _same(a.page, b.page)
+    if not (a.letters or b.letters) and identifier is None and _same(a.abstract, b.abstract):
+        return Match(int(len(a.abstract) < OPENING), "same text")
+    if not (titles or identifier or (volume and page)):
         return None
-    authors = _authors(a, b)
+    facts = _Facts(
+        _authors(a, b), _same(a.year, b.year), _journals(a, b), volume, _same(a.issue, b.issue), page
+    )
     if identifier:
-        # The abstracts of one meeting often share a DOI.
-        if titles >= Titles.SHORTENED and (
-            authors is not False or (page is not False and len(a.letters) >= 30)
-        ):
-            return Match(True, "same identifier and title", 3)
-        if not a.letters or not b.letters:
-            return Match(authors is not False, "same identifier", 3)
-        if _same(a.pmid, b.pmid) and titles is Titles.SIMILAR and authors:
-            return Match(True, "same identifier and title", 3)
-        return None if authors is False and not titles else Match(False, "same identifier, other title")
-
-    journal, issue = _journals(a, b), _same(a.issue, b.issue)
-    near = year is not False or abs(a.year - b.year) == 1
-    located = bool(volume and page and near)
-    if titles is Titles.SAME:
-        return _same_title(a, b, identifier, located, near, (authors, year, journal, volume, issue, page))
-    if identifier is False:
-        return None
-    if located and authors and journal is not False:
-        if titles is Titles.SHORTENED and issue is not False:
-            return Match(True, "same pages, shorter title", 1)
-        return Match(False, "same author and pages, other title")
-    if titles and near and authors is not False and volume is not False:
-        if located or (authors and journal is not False and page is not False):
-            return Match(False, "similar title")
-        if len(a.abstract) >= 100 and a.abstract == b.abstract and titles is Titles.SHORTENED:
-            return Match(False, "same abstract, shorter title")
-    return None
-
-
-def _same_title(
-    a: Citation,
-    b: Citation,
-    identifier: bool | None,
-    located: bool,
-    near: bool,
-    facts: tuple[bool | None, ...],
-) -> Match | None:
-    authors, year, journal, volume, issue, page = facts
-    telling = len(a.letters) >= 30
-    if identifier is False:
-        return Match(False, "same title, other identifier") if telling and authors is not False else None
-    abstract = _abstracts(a, b)
-    if (
-        False not in facts
-        and a.source_id
-        and a.source_id == b.source_id
-        and (telling or abstract is not False)
-    ):
-        return Match(True, "same id and title", 4)
-    if located and (authors or (telling and journal is not False)) and (telling or journal is not False):
-        return Match(True, "same title and pages", 2)
-    if False not in facts and abstract is not False:
-        if abstract and (telling or len(a.abstract) >= 60 or a.letters == b.letters):
-            return Match(True, "same title and abstract", 2)
-        if telling and (a.letters == b.letters or (authors and year)):
-            return Match(True, "same title, nothing against", 1)
-    if abstract and authors and journal and near and telling and volume is not False and page is not False:
-        return Match(True, "same title and abstract", 1)
-    if (telling and (authors is not False or abstract or journal)) or (
-        authors and year and journal is not False
-    ):
-        return Match(False, "same title, other details")
-    return None
+        return _same_identifier(a, b, titles, facts)
+    if identifier is None:
+        return _same_title(a, b, facts) if titles is Titles.SAME else _other_title(a, b, titles, facts)
+    # A preprint, a reprint or an erratum has an identifier of its own.
+    alike = (titles is Titles.SAME and facts.authors is not False) or (within(a, b) and facts.authors)
+    return Match(0, "same title, other identifier") if alike and len(a.letters) >= TELLING else None

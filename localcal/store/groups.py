@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 BY_HAND = "by hand"
+EXPORTED_HERE = "exported from here"
 # An abstract gives way only to one this much longer. A copyright line is no reason to read a record again.
 FULLER = 1.3
 
@@ -45,8 +46,9 @@ def lookalikes(db: Database) -> list[tuple[int, int, str]]:
 def merges(db: Database) -> list[tuple[int, int, str]]:
     sql = """SELECT duplicate_of, id, coalesce(max(why), '') FROM records
         LEFT JOIN matches ON second_id = id AND state IN ('merged', 'accepted')
-        WHERE duplicate_of IS NOT NULL AND NOT erased GROUP BY id ORDER BY 1, 2"""
-    return list(db.execute(sql))
+        WHERE duplicate_of IS NOT NULL AND NOT erased AND (counted OR (title != '' AND why != ?))
+        GROUP BY id ORDER BY 1, 2"""
+    return list(db.execute(sql, [EXPORTED_HERE]))
 
 
 def note(db: Database, first: int, second: int, state: str, why: str) -> None:

@@ -41,11 +41,11 @@ def add_import(db: Database, file_name: str, sha256: str, format: str, source: s
 
 
 def add_record(
-    db: Database, import_id: int, record: NewRecord, duplicate_of: int | None, public: bool
+    db: Database, import_id: int, record: NewRecord, duplicate_of: int | None, counted: bool, public: bool
 ) -> int:
-    sql = """INSERT INTO records (import_id, duplicate_of, public, source_id, doi, title, abstract, details, fields,
-        fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-    return db.conn.execute(sql, (import_id, duplicate_of, public, *record)).lastrowid or 0
+    sql = """INSERT INTO records (import_id, duplicate_of, counted, public, source_id, doi, title, abstract,
+        details, fields, fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    return db.conn.execute(sql, (import_id, duplicate_of, counted, public, *record)).lastrowid or 0
 
 
 def make_public(db: Database, record_id: int) -> None:

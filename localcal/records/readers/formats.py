@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
+from localcal.core.errors import InputError
 from localcal.records.readers import jsonl, markup, tables, tagged
 from localcal.records.readers.roles import Rows, key
 from localcal.records.text import check_file, open_text
@@ -24,6 +25,8 @@ _SIGNS = {
 
 def _format(head: str, columns: Mapping[str, str]) -> str:
     """The format whose sign comes first. A table's cell can hold any sign, but only below the header."""
+    if head.count("\0") * 10 > len(head):
+        raise InputError("it is neither text nor a spreadsheet.", "Save it as UTF-8, or export it as RIS.")
     signs = {found.start(): name for name, sign in _SIGNS.items() if (found := re.search(sign, head, re.M))}
     if not signs or tables.has_header(head[: min(signs)], columns):
         return "table"
@@ -71,4 +74,4 @@ def open_rows(path: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Row
             rows = jsonl.read_jsonl(file, columns)
         else:
             rows = _mapped(_READERS[name](file), columns) if columns else _READERS[name](file)
-        yield name, rows, file.buffer.tell
+        yield name + " in Windows-1252" * (file.encoding == "cp1252"), rows, file.buffer.tell

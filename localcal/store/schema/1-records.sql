@@ -62,7 +62,8 @@ CREATE INDEX labels_by_record ON labels (record_id, reviewer);
 CREATE INDEX labels_that_overrule ON labels (overrules) WHERE overrules IS NOT NULL;
 
 CREATE VIEW unique_records AS
-SELECT r.id, r.source_id, t.title, a.abstract, t.public AND a.public AS public
+SELECT r.id, r.source_id, t.title, a.abstract,
+       iif(t.title = '', a.public, t.public AND (a.public OR a.abstract = '')) AS public
 FROM records r
 LEFT JOIN records t ON t.id = coalesce(r.title_from, r.id)
 LEFT JOIN records a ON a.id = coalesce(r.abstract_from, r.id)
