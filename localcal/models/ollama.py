@@ -110,7 +110,10 @@ class OllamaBackend(ServedBackend):
             try:
                 models = self._client.get("/api/tags")["models"] or []
             except ollama.ResponseError as error:
-                raise self.failure(f"gave HTTP {error.status_code} for its list of models") from None
+                raise ModelError(
+                    f"{self._where} gave HTTP {error.status_code} for its list of models.",
+                    "Check the address. For llama-server or vLLM, leave `ollama:` out of the model's name.",
+                ) from None
             for model in models:
                 if model["name"].casefold() == self._name.casefold():
                     if model.get("remote_host") or model.get("remote_model"):

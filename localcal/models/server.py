@@ -42,7 +42,6 @@ class ServerBackend(ServedBackend):
             raise
 
     def _introduce(self, host: str) -> None:
-        weights = self.pin()
         model = self._model()
         self._id = model["id"]
         with self.reaching():
@@ -52,6 +51,13 @@ class ServerBackend(ServedBackend):
             self._workers = max(1, int(props.get("total_slots", 4 * served.CONCURRENT)))
         if props:
             self._lists = (50, 2000)
+        elif model.get("owned_by") != "vllm":
+            # Ollama offers this API too, and behind it cuts long prompts and forwards to its cloud.
+            raise ModelError(
+                f"{self._where} is neither llama-server nor vLLM, so it may cut a record short in silence.",
+                f"If it is Ollama, name the model ollama:{self._name}.",
+            )
+        weights = self.pin()
         template = digest("template", props.get("chat_template", ""))
         self.identity: Mapping[str, str] = {"backend": "server", "weights": weights, "template": template}
         self.details: Mapping[str, object] = {

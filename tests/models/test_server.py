@@ -109,6 +109,12 @@ def test_a_name_that_the_server_does_not_serve_is_refused(llama_server):
 
 
 @pytest.mark.model
+def test_ollama_is_not_taken_for_a_plain_server(ollama_server):
+    with pytest.raises(ModelError, match="ollama:student"):
+        ServerBackend("student", ollama_server.url)
+
+
+@pytest.mark.model
 def test_records_that_crowd_a_shared_context_are_all_read(gguf):
     with (
         servers.llama_server(gguf, context=128, options=["--kv-unified"]) as server,
