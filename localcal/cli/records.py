@@ -74,8 +74,8 @@ def export(
         list[str] | None,
         typer.Option(
             metavar="KIND",
-            help="Keep include, exclude, unsure, unlabelled, conflict, predicted-include, predicted-exclude or "
-            "predicted-unsure. May be repeated.",
+            help="Keep include, exclude, unsure, unlabelled, conflict, predicted-include, "
+            "predicted-exclude or predicted-unsure. May be repeated.",
         ),
     ] = None,
     ranked: Annotated[bool, typer.Option("--ranked", help="Put the highest score first.")] = False,

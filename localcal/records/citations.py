@@ -27,7 +27,8 @@ _LETTERS = str.maketrans(
 # What databases add after a title: its language or its translation, its kind, a pointer to an erratum.
 _REMARK = re.compile(
     r"""\[(?:[A-Z][a-z]+(?:,\ [A-Z][a-z]+)*|\d+\ refs|[^][]{30,})\][\s."]*(?:$|\[)
-    |(?i:\[(?:(?:published\ )?erratum|corrected\]\[|retraction\ in|see\ comment|abstract|letter|article\ in|in\ \w+\])
+    |(?i:\[(?:(?:published\ )?erratum|corrected\]\[|retraction\ in|see\ comment
+             |abstract|letter|article\ in|in\ \w+\])
       |\((?:(?:structured|provisional)\ abstract|brief\ record|review)\)[\s.]*$)
     |<ORIGINAL>|\ LA:\ \w+$""",
     re.VERBOSE,
@@ -51,20 +52,7 @@ _SMALL_WORDS = {
     "a",
     "an",
 }
-_NOBODY = {
-    "anonymous",
-    "anon",
-    "unknown",
-    "al",
-    "et",
-    "no",
-    "author",
-    "authors",
-    "name",
-    "available",
-    "listed",
-    "null",
-}
+_NOBODY = re.compile(r"\W*(?:anon(?:ymous)?\b|no authors?\b)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,8 +95,9 @@ def _title(text: str) -> list[str]:
 def _names(authors: str) -> tuple[str, ...]:
     """The first author's names, without initials. Sources differ on the order of the parts."""
     first = authors[:200].split(";")[0].split(",")[0]
-    names = words(_INITIALS.sub(" ", first)) or words(first)
-    return tuple(name for name in names if name not in _NOBODY)
+    if _NOBODY.match(first):
+        return ()
+    return tuple(words(_INITIALS.sub(" ", first.removesuffix(" et al."))) or words(first))
 
 
 def _number(text: str) -> str:

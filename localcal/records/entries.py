@@ -17,7 +17,7 @@ _DOI = re.compile(r"10\.\d{4,9}/[^\s\"]+")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?=\D|$|\d{4}$)")
 _NUMBER = re.compile(r"\d{1,15}")
 _PLACEHOLDER = re.compile(
-    r"\W*(?:n/?a|nan|null|none|unknown|not available|no abstract(?: is)?(?: available)?|abstract not available|)\W*",
+    r"\W*(?:n/?a|nan|null|none|unknown|(?:abstract )?not available|no abstract(?: is)?(?: available)?|)\W*",
     re.I,
 )
 _LABEL_LIKE = re.compile(r"label|decision|inclu|exclu|relevan|screen|verdict", re.I)
@@ -168,6 +168,7 @@ class EntryReader:
         number = parts.one("number") or dict(notes.named).get("id", "")
         if source_id.startswith(STAND_IN) and _NUMBER.fullmatch(source_id.removeprefix(STAND_IN)):
             source_id, number = "", number or source_id.removeprefix(STAND_IN)
+        self.from_asreview |= "time" in dict(notes.named)
         self.from_rayyan |= source_id.startswith("rayyan-")
         self.has_titles |= bool(title)
         self.has_labels |= bool(votes or number)
@@ -199,7 +200,7 @@ class EntryReader:
             self.warnings.append(f"Left out for having one filled cell and no title: {places}.")
         if not self.has_labels and "label" not in self.columns:
             self.warnings += [
-                f'{name!r} was not read as labels. If it holds decisions, import with --column label="{name}".'
+                f'{name!r} was not read as labels. To read it, import with --column label="{name}".'
                 for name in self._names
                 if _LABEL_LIKE.search(name) and name != "label"
             ][:2]

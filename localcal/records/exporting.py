@@ -101,8 +101,8 @@ def export(
 ) -> int:
     """Write the unique records in the format that the name ends with, and return how many rows that took.
 
-    `everything` adds the duplicates, `only` keeps the records that fit any of the given `FILTERS`, and `ranked`
-    puts the highest score first. The file appears whole or not at all, for its owner alone.
+    `everything` adds the duplicates, `only` keeps the records that fit any of the given `FILTERS`, and
+    `ranked` puts the highest score first. The file appears whole or not at all, for its owner alone.
     """
     _check_target(path, protected)
     for name in only:

@@ -66,6 +66,8 @@ class _Importer:
         warnings = list(reader.warnings)
         if intake.again:
             warnings.append("This file was imported before.")
+        if intake.new and not reader.has_titles:
+            warnings.append("No record has a title. If a column holds them, give --column title=NAME.")
         if strays:
             warnings.append(
                 f"Records with neither title nor abstract: {len(strays)}, the first at {strays[0]}."

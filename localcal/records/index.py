@@ -37,7 +37,7 @@ def _keys(c: Citation) -> list[int]:
 
 
 class Index:
-    """Groups only ever gain members here. Two that exist are joined by a person alone, so ids stay as they are."""
+    """Groups only gain members here. Only a person joins two that exist, so ids stay as they are."""
 
     def __init__(self) -> None:
         self.citations: dict[int, Citation] = {}

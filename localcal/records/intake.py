@@ -14,7 +14,7 @@ from localcal.store import groups, imports, labels
 
 
 class Holdings:
-    """What the project holds, in the form that matching needs. `copies` has each fingerprint's first record."""
+    """What the project holds, ready for matching. `copies` has each fingerprint's first record."""
 
     def __init__(self, db: Database) -> None:
         self.index = Index()

@@ -11,9 +11,10 @@ from localcal.core.records import Label, Picked
 from localcal.records.readers.roles import key
 
 _SPELLINGS: dict[Label | None, str] = {
-    "include": "1 yes y true t i in inc incl include included relevant accept accepted eligible keep ja oui sí wahr vrai",
-    "exclude": """0 no n false f e out ex exc excl exclude excluded irrelevant notrelevant reject rejected ineligible
-        noteligible notincluded nein nee non falsch faux""",
+    "include": """1 yes y true t i in inc incl include included relevant accept accepted eligible keep
+        ja oui sí wahr vrai""",
+    "exclude": """0 no n false f e out ex exc excl exclude excluded irrelevant notrelevant reject rejected
+        ineligible noteligible notincluded nein nee non falsch faux""",
     "unsure": "maybe m unsure unclear uncertain notsure",
     None: "na nan null none notseen unseen unlabelled unlabeled undecided unscreened notscreened pending",
 }
@@ -53,8 +54,8 @@ def parse_label(text: str) -> Label | None:
     if word not in _WORDS:
         raise InputError(
             f"{text[:40]!r} is not a label.",
-            "Write include, exclude or unsure, or leave it empty. If the labels are in another column, name it "
-            "with --column label=NAME; if there are none, give --column label=",
+            "Write include, exclude or unsure, or leave it empty. If the labels are in another column, "
+            "name it with --column label=NAME; if there are none, give --column label=",
         )
     return _WORDS[word]
 

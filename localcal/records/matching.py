@@ -66,9 +66,10 @@ def _volumes(a: Citation, b: Citation) -> bool | None:
 
 def _abstracts(a: Citation, b: Citation) -> bool | None:
     one, other = ("".join(words(citation.abstract)) for citation in (a, b))
-    if one == other or min(len(one), len(other)) < 100:
+    if one == other or min(len(one), len(other)) < 50:
         return _same(one, other)
-    return bool(fuzz.partial_ratio(one, other, score_cutoff=90))
+    # Either may start with a heading or a copyright line.
+    return any(fuzz.partial_ratio(x[:150], y, score_cutoff=92) for x, y in ((one, other), (other, one)))
 
 
 def identifiers(a: Citation, b: Citation) -> bool | None:
@@ -94,29 +95,32 @@ def _same_identifier(a: Citation, b: Citation, titles: Titles, facts: _Facts) ->
     return Match(0, "same identifier, other title") if titles or facts.authors is not False else None
 
 
+def _bare(c: Citation) -> bool:
+    return not (c.abstract or c.authors or c.year or c.journal or c.doi)
+
+
 def _same_title(a: Citation, b: Citation, facts: _Facts) -> Match | None:
     telling, exact, abstract = len(a.letters) >= TELLING, a.letters == b.letters, _abstracts(a, b)
-    fits = False not in facts
-    if fits and _same(a.source_id, b.source_id) and exact and (telling or abstract is not False):
+    fits, same_id = False not in facts, _same(a.source_id, b.source_id)
+    located = facts.volume and facts.page and _near(a, b) and facts.authors is not False
+    if fits and same_id and exact and (telling or abstract is not False):
         return Match(4, "same id and title")
-    if facts.volume and facts.page and _near(a, b) and facts.authors is not False:
-        if (telling and facts.authors) or (facts.journal is not False and (telling or facts.authors)):
-            return Match(2, "same title and pages")
-    if abstract and fits and (exact or facts.authors or a.abstract == b.abstract):
+    if located and telling + bool(facts.authors) + (facts.journal is not False) >= 2:
+        return Match(2, "same title and pages")
+    if fits and abstract and (exact or facts.authors or a.abstract == b.abstract):
         return Match(2, "same title and abstract")
-    if telling and fits and abstract is None and (exact or (facts.authors and facts.year)):
+    if fits and telling and abstract is None and (exact or (facts.authors and facts.year)):
         return Match(1, "same title, nothing against")
-    if fits and exact and not (a.abstract or b.abstract) and _same(a.source_id, b.source_id) is None:
-        if (a.authors, a.year, a.journal, a.doi) == (b.authors, b.year, b.journal, b.doi) == ((), 0, "", ""):
-            return Match(1, "same title, nothing else")
-    if telling and abstract and facts.authors and facts.journal and _near(a, b):
-        if facts.volume is not False and facts.page is not False:
-            return Match(1, "same title and abstract")
-    if telling and (facts.authors is not False or facts.year or facts.journal or abstract):
-        return Match(0, "same title, other details")
-    if facts.authors and facts.year and facts.journal is not False:
-        return Match(0, "same title, other details")
-    return None
+    if fits and exact and same_id is None and _bare(a) and _bare(b):
+        return Match(1, "same title, nothing else")
+    one_issue = facts.journal and _near(a, b) and False not in (facts.volume, facts.page)
+    if telling and abstract and facts.authors and one_issue:
+        return Match(1, "same title and abstract")
+    if telling:
+        doubt = facts.authors is not False or facts.year or facts.journal or abstract
+    else:
+        doubt = facts.authors and facts.year and facts.journal is not False
+    return Match(0, "same title, other details") if doubt else None
 
 
 def _other_title(a: Citation, b: Citation, titles: Titles, facts: _Facts) -> Match | None:

@@ -38,7 +38,7 @@ _RIS_TAKEN = {"TY", "ER", "ID", "TI", "AB", "N2", "DO", "AU", "A1", "PY", "T2", 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """One record to write: a value for each of `EXPORTED`, the sources' other fields, and those of them from RIS."""
+    """A value for each of `EXPORTED`, the sources' other fields, and those of them that came from RIS."""
 
     values: dict[str, Any]
     others: Fields

@@ -59,7 +59,8 @@ def outcomes(db: Database) -> list[Outcome]:
         row[0]: row[1:]
         for row in db.execute(
             """SELECT unique_id, coalesce(group_concat(DISTINCT nullif(note, '')), ''),
-            iif(min(label) = max(label), '', group_concat(iif(reviewer = '', '', reviewer || ': ') || label, '; '))
+            iif(min(label) = max(label), '',
+                group_concat(iif(reviewer = '', '', reviewer || ': ') || label, '; '))
             FROM votes GROUP BY unique_id"""
         )
     }
@@ -69,7 +70,8 @@ def outcomes(db: Database) -> list[Outcome]:
             "SELECT record_id, label, score, checks, coalesce(problem, '') FROM current_predictions"
         )
     }
-    sizes = "SELECT coalesce(duplicate_of, id), count(*) FROM records WHERE counted AND NOT erased GROUP BY 1 ORDER BY 1"
+    sizes = """SELECT coalesce(duplicate_of, id), count(*) FROM records
+        WHERE counted AND NOT erased GROUP BY 1 ORDER BY 1"""
     return [
         Outcome(
             one,
@@ -93,8 +95,5 @@ def group(db: Database, unique_id: int) -> tuple[str, str, list[Member]]:
         WHERE coalesce(duplicate_of, r.id) = ? AND NOT erased ORDER BY r.id""",
         [unique_id],
     )
-    return (
-        title,
-        abstract,
-        [Member(*row[:8], json.loads(row[8]), json.loads(row[9]).get("other", {})) for row in rows],
-    )
+    parsed = ((*row[:8], json.loads(row[8]), json.loads(row[9]).get("other", {})) for row in rows)
+    return title, abstract, [Member(*values) for values in parsed]

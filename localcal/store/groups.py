@@ -59,7 +59,8 @@ def choose_text(db: Database, unique_ids: Iterable[int]) -> None:
     """Point each group at its best title and abstract. Of equal texts, a public one is read."""
     for one in unique_ids:
         rows = db.conn.execute(
-            "SELECT id, public, title, abstract FROM records WHERE coalesce(duplicate_of, id) = ? AND NOT erased ORDER BY id",
+            """SELECT id, public, title, abstract FROM records
+            WHERE coalesce(duplicate_of, id) = ? AND NOT erased ORDER BY id""",
             [one],
         ).fetchall()
         chosen = []

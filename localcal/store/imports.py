@@ -60,7 +60,7 @@ def uncount(db: Database, import_id: int) -> None:
 def stored(
     db: Database, opening: int
 ) -> Iterator[tuple[int, bytes, tuple[int, int, str, str, str, str, dict[str, str]]]]:
-    """Each record's unique id and fingerprint, then what it is matched by, with the abstract's opening alone."""
+    """Each record's unique id and fingerprint, then what it is matched by. The abstract is cut short."""
     rows = db.conn.execute(
         """SELECT coalesce(duplicate_of, id), fingerprint, id, import_id, source_id, doi, title,
         substr(abstract, 1, ?), details FROM records WHERE NOT erased ORDER BY id""",

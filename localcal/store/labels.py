@@ -23,9 +23,10 @@ class Standing:
 
 
 def _history(db: Database, record_id: int) -> list[tuple[Standing, str, bool]]:
-    """The group's labels, oldest first, each with its file's hash and whether it stands as in the view `votes`."""
+    """The group's labels, oldest first, each with its file's hash and whether it is among the `votes`."""
     rows = db.conn.execute(
-        """SELECT l.id, label, picked, reviewer, reason, note, coalesce(file_name, ''), sha256, record_id, overrules
+        """SELECT l.id, label, picked, reviewer, reason, note, coalesce(file_name, ''),
+               sha256, record_id, overrules
         FROM records r CROSS JOIN labels l ON l.record_id = r.id LEFT JOIN imports i ON i.id = l.import_id
         WHERE coalesce(r.duplicate_of, r.id) = (SELECT unique_id FROM members WHERE id = ?) AND NOT r.erased
         ORDER BY l.id""",
@@ -90,7 +91,8 @@ def take(
     over = []
     if history:
         sha256, counted = db.conn.execute(
-            "SELECT sha256, counted AND import_id = i.id FROM imports i, records r WHERE i.id = ? AND r.id = ?",
+            """SELECT sha256, counted AND import_id = i.id FROM imports i, records r
+            WHERE i.id = ? AND r.id = ?""",
             (import_id, record_id),
         ).fetchone()
         if not counted:

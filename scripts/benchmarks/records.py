@@ -13,7 +13,7 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import accumulate
@@ -26,8 +26,8 @@ from localcal.store import records
 from localcal.store.connection import connect
 
 TAGS = {
-    "id": "ID", "title": "TI", "abstract": "AB", "authors": "AU", "year": "PY", "journal": "T2", "volume": "VL",
-    "pages": "SP", "doi": "DO", "keywords": "KW", "address": "AD",
+    "id": "ID", "title": "TI", "abstract": "AB", "authors": "AU", "year": "PY", "journal": "T2",
+    "volume": "VL", "pages": "SP", "doi": "DO", "keywords": "KW", "address": "AD",
 }  # fmt: skip
 OPENINGS = (
     "A randomised controlled trial of",
@@ -93,7 +93,7 @@ def peak_megabytes() -> int:
 
 def measure(path: Path) -> dict[str, float]:
     db = connect(path.with_suffix(".db"))
-    steps = {
+    steps: dict[str, Callable[[], object]] = {
         "import": partial(import_files, db, [path]),
         "counts": partial(records.counts, db),
         "export": partial(export, db, path.with_name("out.csv"), protected=[]),

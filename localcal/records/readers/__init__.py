@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each yields rows of named fields, and says which field plays which role."""
+"""One reader for each kind of file. Each yields rows of named fields, with the role of each."""

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import TextIO
 
-import bibtexparser
+from bibtexparser.entrypoint import parse_string
 from bibtexparser.model import DuplicateBlockKeyBlock, DuplicateFieldKeyBlock, Entry, ParsingFailedBlock
 from pylatexenc.latex2text import LatexNodes2Text
 
@@ -14,8 +14,8 @@ from localcal.records.readers.roles import Fields, Row, Rows, roles
 
 _LAYOUT = roles(
     id="citekey", title="title booktitle", abstract="abstract", doi="doi", pmid="pmid", authors="author",
-    year="year date", journal="journal journaltitle booktitle", volume="volume", issue="number issue", pages="pages",
-    kind="entrytype", url="url", keywords="keywords author_keywords", notes="note annote",
+    year="year date", journal="journal journaltitle booktitle", volume="volume", issue="number issue",
+    pages="pages", kind="entrytype", url="url", keywords="keywords author_keywords", notes="note annote",
 )  # fmt: skip
 _VERBATIM = {"url", "file", "pages"}
 
@@ -29,6 +29,7 @@ _STYLE = re.compile(
     r"\\(?:text(?:it|bf|sc|rm|tt|sf|su[bp]e?r?script)|emph|math(?:rm|it|bf)|ensuremath|mbox|url|it|bf|em) ?"
 )
 _MATHS = re.compile(r"(?<!\\)\$([\\^_<>][^$]{0,80})\$")
+_KEYLESS = re.compile(r"^@(?!string|preamble|comment)\w+\{(?=\s*\w+ *= *[{\"])", re.I | re.M)
 _DECODER = LatexNodes2Text()
 
 # Their warnings quote the file. Each fault that matters becomes an error below.
@@ -56,7 +57,7 @@ def _plain(text: str) -> str:
 
 
 def read_bibtex(file: TextIO) -> Rows:
-    for block in bibtexparser.parse_string(file.read()).blocks:
+    for block in parse_string(_KEYLESS.sub(r"\g<0>,", file.read())).blocks:
         place = f"line {(block.start_line or 0) + 1}"
         # Databases repeat keys. Such an entry is whole, but still has its quotation marks.
         repeated = isinstance(block, DuplicateBlockKeyBlock | DuplicateFieldKeyBlock)

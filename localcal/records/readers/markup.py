@@ -1,5 +1,6 @@
 """PubMed's and EndNote's XML. Nothing is fetched, and a file that declares entities is refused."""
 
+import re
 from collections.abc import Iterator
 from typing import TextIO
 from xml.etree.ElementTree import Element, ParseError
@@ -11,17 +12,20 @@ from localcal.core.errors import InputError
 from localcal.records.readers.roles import Fields, Row, Rows, roles
 
 _PUBMED = roles(
-    id="PMID", title="ArticleTitle BookTitle VernacularTitle", abstract="AbstractText OtherAbstract/AbstractText",
-    doi="ArticleId:doi ELocationID:doi", pmid="PMID", authors="Author", year="PubDate", journal="Title BookTitle",
-    volume="Volume", issue="Issue", pages="MedlinePgn StartPage", keywords="Keyword DescriptorName",
+    id="PMID", title="ArticleTitle BookTitle VernacularTitle",
+    abstract="AbstractText OtherAbstract/AbstractText", doi="ArticleId:doi ELocationID:doi", pmid="PMID",
+    authors="Author", year="PubDate", journal="Title BookTitle", volume="Volume", issue="Issue",
+    pages="MedlinePgn StartPage", keywords="Keyword DescriptorName",
 )  # fmt: skip
 _ENDNOTE = roles(
-    id="rec-number accession-num", title="title translated-title", abstract="abstract", doi="electronic-resource-num",
-    authors="author", year="year date", journal="secondary-title full-title", volume="volume", issue="number",
-    pages="pages", kind="ref-type", url="url", keywords="keyword", notes="notes research-notes",
+    id="rec-number accession-num", title="title translated-title", abstract="abstract",
+    doi="electronic-resource-num", authors="author", year="year date", journal="secondary-title full-title",
+    volume="volume", issue="number", pages="pages", kind="ref-type", url="url", keywords="keyword",
+    notes="notes research-notes",
 )  # fmt: skip
 _RECORDS = {"PubmedArticle": _PUBMED, "PubmedBookArticle": _PUBMED, "record": _ENDNOTE}
 
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _INLINE = {"style", "i", "b", "u", "sub", "sup", "math", "DispFormula"}
 _WHOLE = {"ArticleTitle", "AbstractText", "title", "abstract"}
 # Within these, a tag is about some other work or person, so it is named with its parent.
@@ -29,6 +33,16 @@ _APART = {
     "ReferenceList", "CommentsCorrectionsList", "OtherAbstract", "InvestigatorList", "secondary-authors",
     "tertiary-authors", "subsidiary-authors", "translated-authors",
 }  # fmt: skip
+
+
+class _Tolerant:
+    """EndNote writes control characters that XML forbids. They are read as spaces."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> str:
+        return _FORBIDDEN.sub(" ", self._file.read(size))
 
 
 def _text(element: Element) -> str:
@@ -59,7 +73,7 @@ def _leaves(parent: Element, prefix: str = "", depth: int = 0) -> Iterator[tuple
 def read_xml(file: TextIO) -> Rows:
     count = 0
     try:
-        for _, element in iterparse(file):
+        for _, element in iterparse(_Tolerant(file)):
             if layout := _RECORDS.get(element.tag):
                 count += 1
                 fields: Fields = {}

@@ -10,7 +10,7 @@ Layout = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One record as its file has it. `place` is "row 5" or the like. `wrapped` text has breaks that mean nothing."""
+    """One record as its file has it, at a `place` such as "row 5". If `wrapped`, line breaks mean nothing."""
 
     place: str
     fields: Fields
@@ -26,13 +26,13 @@ def roles(**names: str) -> dict[str, tuple[str, ...]]:
 
 
 RIS = roles(
-    id="ID AN", title="TI T1 CT TT BT ST", abstract="AB N2", doi="DO DI DOI", pmid="PM PMID", authors="AU A1",
-    year="PY Y1 DA", journal="T2 JF JO JA J2 J1 BT", volume="VL", issue="IS", pages="SP C7", last_page="EP",
-    kind="TY", url="UR", keywords="KW", notes="N1 RN",
+    id="ID AN", title="TI T1 CT TT BT ST", abstract="AB N2", doi="DO DI DOI", pmid="PM PMID",
+    authors="AU A1", year="PY Y1 DA", journal="T2 JF JO JA J2 J1 BT", volume="VL", issue="IS",
+    pages="SP C7", last_page="EP", kind="TY", url="UR", keywords="KW", notes="N1 RN",
 )  # fmt: skip
 MEDLINE = roles(
-    id="PMID", title="TI BTI TT", abstract="AB OAB", doi="AID LID", pmid="PMID", authors="FAU AU CN", year="DP",
-    journal="JT TA", volume="VI", issue="IP", pages="PG", keywords="OT MH",
+    id="PMID", title="TI BTI TT", abstract="AB OAB", doi="AID LID", pmid="PMID", authors="FAU AU CN",
+    year="DP", journal="JT TA", volume="VI", issue="IP", pages="PG", keywords="OT MH",
 )  # fmt: skip
 WEB_OF_SCIENCE = roles(
     id="UT", title="TI", abstract="AB", doi="DI", pmid="PM", authors="AF AU CA", year="PY", journal="SO",
@@ -41,19 +41,21 @@ WEB_OF_SCIENCE = roles(
 
 # Column names as `key` spells them.
 COLUMNS = roles(
-    id="""id sourceid recordid key referenceid refid studyid articleid paperid itemid eid centralid covidence
-        utuniquewosid embaseaccessionid nctnumber trialid openalexid lensid accessionnumber recordnumber pmid pubmedid""",
-    title="""title primarytitle titleprimary articletitle documenttitle itemtitle papertitle studytitle publictitle
-        brieftitle recordtitle titles ti t1 titel titre titulo título displayname originaltitle""",
-    abstract="""abstract abstractnote notesabstract abstracttext abstracts ab n2 briefsummary originalabstract summary
-        zusammenfassung résumé resumen resumo""",
+    id="""id sourceid recordid key referenceid refid studyid articleid paperid itemid eid centralid
+        covidence utuniquewosid embaseaccessionid nctnumber trialid openalexid lensid accessionnumber
+        recordnumber pmid pubmedid""",
+    title="""title primarytitle titleprimary articletitle documenttitle itemtitle papertitle studytitle
+        publictitle brieftitle recordtitle titles ti t1 titel titre titulo título displayname
+        originaltitle""",
+    abstract="""abstract abstractnote notesabstract abstracttext abstracts ab n2 briefsummary
+        originalabstract summary zusammenfassung résumé resumen resumo text""",
     doi="doi itemdoi doilink doiurl do di",
     pmid="pmid pubmedid medlinepmid",
     authors="authors author authornames authorsprimary firstauthors authorfullnames contributors au",
-    year="""year publicationyear pubyear publishedyear yearpublished py publicationdate pubdate dateofpublication
-        date yr""",
-    journal="""journal sourcetitle publicationtitle journalbook periodicalfull journalname journaltitle secondarytitle
-        booktitle publication pubtitle venue source so""",
+    year="""year publicationyear pubyear publishedyear yearpublished py publicationdate pubdate
+        dateofpublication date yr""",
+    journal="""journal sourcetitle publicationtitle journalbook periodicalfull journalname journaltitle
+        secondarytitle booktitle publication pubtitle venue source so""",
     volume="volume journalvolume vol",
     issue="issue journalissue number",
     pages="pages firstpage startpage pagestart artno articlenumber",
@@ -62,8 +64,8 @@ COLUMNS = roles(
     url="url link articleurl",
     keywords="keywords authorkeywords manualtags",
     notes="notes",
-    label="""label included include decision finalincluded labelincluded includedlabel includedfinal includedflag
-        relevant inclusion screeningdecision finaldecision includeexclude""",
+    label="""label included include decision finalincluded labelincluded includedlabel includedfinal
+        includedflag relevant inclusion screeningdecision finaldecision includeexclude""",
     reason="reason exclusionreason exclusionreasons reasonforexclusion",
     note="note asreviewnote exportednotes1 comment comments",
     reviewer="reviewer screener asreviewusername",
@@ -73,11 +75,11 @@ COLUMNS = roles(
 NUMBER = "localcal_id"
 # The columns of our own tables, in order. Those that are roles are read back; a model's output never is.
 EXPORTED = (
-    "id", "title", "abstract", "doi", "label", "prediction", "score", "checks", "duplicate_of", "reason", "note",
-    "picked", "conflict", "problem", "authors", "year", "journal", "volume", "issue", "pages", "pmid", "type", "url",
-    "keywords", "notes", "source", "asreview_label", NUMBER,
+    "id", "title", "abstract", "doi", "label", "prediction", "score", "checks", "duplicate_of", "reason",
+    "note", "picked", "conflict", "problem", "authors", "year", "journal", "volume", "issue", "pages",
+    "pmid", "type", "url", "keywords", "notes", "source", "asreview_label", NUMBER,
 )  # fmt: skip
-_OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(kind="type", number="localcalid")
+_OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(kind="type", reviewer="reviewer")
 
 
 def key(name: str) -> str:
@@ -90,15 +92,14 @@ def layout_of(names: Iterable[str], columns: Mapping[str, str]) -> Layout:
     for name in names:
         spelt.setdefault(key(name), []).append(name)
     known = dict(COLUMNS)
-    ours = key(NUMBER) in spelt and "picked" in spelt
-    if ours:
+    if key(NUMBER) in spelt and "picked" in spelt:
         known = _OWN | roles(note="asreviewnote note")
     elif "ti" in spelt and ("pt" in spelt or "ut" in spelt):
         known |= {role: tuple(map(key, tags)) for role, tags in WEB_OF_SCIENCE.items()}
     elif "shorttitle" in spelt and "included" in spelt:
         # EPPI-Reviewer flags every item "I" as it arrives, so the flag is not a screening decision.
         known["label"] = tuple(name for name in known["label"] if name != "included")
-    if "asreviewlabel" in spelt and (not ours or "asreviewtime" in spelt):
+    if "asreviewlabel" in spelt and (key(NUMBER) not in spelt or "asreviewtime" in spelt):
         known["label"] = ("asreviewlabel",)
     known["number"] = (key(NUMBER),)
     chosen = {key(name) for name in columns.values()}

@@ -38,7 +38,8 @@ def _header(rows: Iterable[Cells], columns: Mapping[str, str]) -> tuple[int, int
 
 def has_header(text: str, columns: Mapping[str, str]) -> bool:
     lines = text.split("\n")[:HEADER_ROWS]
-    return _header((re.split(r"[,;\t|]", line) for line in lines), columns)[0] > 1
+    score, position = _header((re.split(r"[,;\t|]", line) for line in lines), columns)
+    return score > 1 or (score == 1 and position == 0)
 
 
 def _no_header(rows: Iterable[Cells]) -> InputError:
