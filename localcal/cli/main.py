@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 import localcal
-from localcal.cli import models, protocol, records, show
+from localcal.cli import audit, calibrate, demo, models, protocol, records, show
 from localcal.cli.common import errors
 from localcal.core.errors import LocalcalError
 from localcal.core.text import printable
 
 # Typer's own tracebacks can print local variables, and with them a record.
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (protocol.app, records.app, show.app):
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for commands in (demo.app, protocol.app, records.app, calibrate.app, show.app, audit.app):
     app.add_typer(commands)
 app.add_typer(models.app, name="models")
 

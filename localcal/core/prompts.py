@@ -71,9 +71,10 @@ class Reading:
     """The outcome of one prompt: an answer for every ask, or none and the `problem` with this text.
 
     `state` is the model's hidden state averaged over `body`, as little-endian float32, where the back end
-    gives one.
+    gives one. A back end that works on several prompts at once gives this one's share of the `seconds`.
     """
 
     answers: tuple[Answer, ...]
     state: bytes | None = None
     problem: str | None = None
+    seconds: float | None = None

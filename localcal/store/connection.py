@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from localcal.core.errors import StoreError
+from localcal.store import history
 from localcal.store.migrations import migrate
 
 WAIT_SECONDS = 60
@@ -60,6 +61,7 @@ def transaction(db: Database) -> Iterator[None]:
         db.conn.execute("BEGIN IMMEDIATE")
         try:
             yield
+            history.seal(db)
             db.conn.commit()
         except BaseException:
             db.conn.rollback()

@@ -1,4 +1,4 @@
--- Each frozen version of the review's rules.
+-- Each version of review.toml. Its rules are frozen once an artefact has their hash.
 CREATE TABLE contracts (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,
@@ -17,6 +17,8 @@ CREATE TABLE splits (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,
     seed INTEGER NOT NULL,
+    train INTEGER,  -- the sizes that the user asked for, if any
+    val INTEGER,
     purpose TEXT NOT NULL CHECK (purpose IN ('project', 'study'))
 );
 
@@ -31,7 +33,7 @@ CREATE TABLE split_members (
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,
-    kind TEXT NOT NULL,  -- calibrate, evaluate, run, study or replay
+    kind TEXT NOT NULL,  -- calibrate, evaluate, run, study, study-calibrate or round-trip
     key TEXT NOT NULL,
     contract TEXT NOT NULL,
     environment TEXT NOT NULL REFERENCES environments,
@@ -79,6 +81,7 @@ CREATE TABLE calls (
     seconds REAL NOT NULL
 );
 CREATE INDEX calls_by_key ON calls (key, ask_id);
+CREATE INDEX calls_by_record ON calls (record_id);
 
 -- The student's mean hidden state over a record, as little-endian float32.
 CREATE TABLE states (
@@ -124,7 +127,7 @@ CREATE TABLE artefacts (
     hash TEXT NOT NULL UNIQUE,
     parent_id INTEGER REFERENCES artefacts,
     run_id INTEGER REFERENCES runs,
-    route TEXT NOT NULL,  -- baseline, gepa, manual or few-shot
+    route TEXT NOT NULL,  -- baseline, uncalibrated, gepa, manual or few-shot
     contract TEXT NOT NULL,
     model TEXT NOT NULL,  -- hash of the back end's identity
     harness TEXT NOT NULL REFERENCES harnesses,
@@ -151,8 +154,17 @@ CREATE TABLE predictions (
     problem TEXT
 );
 CREATE INDEX predictions_by_record ON predictions (artefact_id, record_id, characters);
+CREATE INDEX predictions_by_run ON predictions (run_id);
 
--- The artefact that `run` applies: the one that the last calibration or run under the current contract ended on.
+-- The labels that an evaluation was scored against. Each such run is one look at a test set.
+CREATE TABLE truths (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    record_id INTEGER NOT NULL REFERENCES records,
+    label TEXT NOT NULL CHECK (label IN ('include', 'exclude')),
+    PRIMARY KEY (run_id, record_id)
+) WITHOUT ROWID;
+
+-- The artefact in use is the one adopted last under the current contract.
 CREATE TABLE adoptions (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,

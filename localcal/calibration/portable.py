@@ -1,0 +1,69 @@
+"""The artefact as DSPy JSON, and the round trip that checks the file."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dspy.utils.saving import get_dependency_versions
+
+from localcal.calibration.artefacts import Artefact
+from localcal.calibration.student import Student
+from localcal.core.errors import InputError
+from localcal.store import predictions, records, runs
+from localcal.tasks import programs
+from localcal.tasks.contract import Contract
+from localcal.tasks.harness import Harness
+
+TOLERANCE = 0.05  # in probability: logits shift a little with how tokens are batched
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    """`agrees` means that the harness came back unchanged, and every score within the tolerance."""
+
+    records: int
+    same_label: int
+    largest_difference: float
+    agrees: bool
+
+
+def dspy_json(contract: Contract, harness: Harness, provenance: dict[str, Any]) -> str:
+    """What `dspy.Module.save` would write, and under `localcal` what DSPy's format has no place for."""
+    state = programs.build(contract, harness).dump_state()
+    state["metadata"] = {"dependency_versions": get_dependency_versions()}
+    state["localcal"] = {
+        **provenance,
+        "contract": contract.hash,
+        "style": contract.style,
+        "criteria": contract.text,
+    }
+    return json.dumps(state, indent=2, ensure_ascii=False) + "\n"
+
+
+def save(student: Student, artefact: Artefact, path: Path) -> None:
+    if path.suffix != ".json":
+        raise InputError(f"{path.name} must end in .json, as DSPy expects.")
+    provenance = {"artefact": artefact.hash, "model": artefact.model, "decision": artefact.decision.body}
+    path.touch(mode=0o600)
+    path.write_text(dspy_json(student.style.contract, artefact.harness, provenance), encoding="utf-8")
+
+
+def round_trip(student: Student, artefact: Artefact, path: Path, count: int) -> RoundTrip:
+    """Load the file into a fresh program, and predict some records again without the stored calls."""
+    program = programs.build(student.style.contract, student.style.start())
+    program.load(str(path))
+    reloaded = programs.harness_of(program)
+    sample = records.load(student.db, predictions.read_first(student.db, count))
+    runner = student.begin("round-trip", {"artefact": artefact.id, "records": count})
+    before = list(runner.read(student.style, [artefact.harness], sample))
+    after = student.read(runner, "Round trip", [reloaded], sample, fresh=True)
+    pairs = [
+        (artefact.decision(record, old), artefact.decision(record, new))
+        for record, (old,), (new,) in zip(sample, before, after, strict=True)
+    ]
+    largest = max((abs((old[1] or 0) - (new[1] or 0)) for old, new in pairs), default=0.0)
+    same = sum(old[0] == new[0] for old, new in pairs)
+    result = RoundTrip(len(sample), same, largest, reloaded == artefact.harness and largest <= TOLERANCE)
+    runs.finish(student.db, runner.run_id, {**vars(result), "cost": {"student": runner.new}})
+    return result

@@ -1,0 +1,216 @@
+"""Asking a reflection model for a better wording of one component."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from gepa.strategies.instruction_proposal import InstructionProposalSignature
+
+from localcal.calibration.runner import Cost, Runner
+from localcal.core.errors import ModelError
+from localcal.core.prompts import Ask, Message, Prompt, Slot
+from localcal.core.records import Record
+from localcal.core.text import defuse
+from localcal.models.backend import Backend
+from localcal.store.calls import Origin
+from localcal.tasks import ranking
+from localcal.tasks.harness import Output
+from localcal.tasks.metrics import Mark
+from localcal.tasks.styles import Style
+
+TEMPERATURE = 1.0
+EXCERPT_WORDS = 30
+MOST_CASES = 4
+
+_QUESTION = Slot("text", "New question:", max_tokens=60, stop=("?",))
+_INSTRUCTIONS = Slot("text", "```\n", max_tokens=500, stop=("```",))
+
+
+@dataclass(frozen=True)
+class Case:
+    """One training record under the harness that is being revised."""
+
+    record: Record
+    output: Output
+    mark: Mark
+
+
+class Reflector(Protocol):
+    """A `remote` reflector is shown public records only, and no harness that is private."""
+
+    remote: bool
+
+    @property
+    def details(self) -> dict[str, object]:
+        """What names this reflector in the run's settings."""
+
+    def cost(self, student: Runner) -> Cost:
+        """Of the calls that the student's run relied on."""
+
+    def write(self, student: Runner, prompt: Prompt, shown: Sequence[Record]) -> str | None:
+        """The whole reply to a prompt that quotes `shown`, or None if the prompt is too long.
+
+        The same prompt gets the stored reply again, so that a search resumes by being replayed.
+        """
+
+
+class LocalReflector:
+    """A model that is trusted with the records: the student itself, unless another is given."""
+
+    remote = False
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._runners: dict[int, Runner] = {}
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {"name": self._backend.details["name"], "remote": False, **self._backend.identity}
+
+    def _runner(self, student: Runner) -> Runner:
+        return self._runners.setdefault(
+            student.run_id, Runner(student.db, self._backend, student.run_id, "reflector")
+        )
+
+    def cost(self, student: Runner) -> Cost:
+        return self._runner(student).cost
+
+    def write(self, student: Runner, prompt: Prompt, shown: Sequence[Record]) -> str | None:
+        (reading,) = self._runner(student).ask(
+            [prompt], [Origin(in_body=tuple(record.id for record in shown))]
+        )
+        if reading.problem:
+            return None
+        (slot,), (answer,) = prompt.asks[0].slots, reading.answers
+        return slot.lead + answer.values[slot.name].rstrip() + ("" if answer.cut else slot.stop[0])
+
+
+@dataclass(frozen=True)
+class Request:
+    """`as_paper` uses GEPA's own prompt, with every record of the minibatch in full."""
+
+    style: Style
+    component: str
+    text: str
+    cases: Sequence[Case]
+    seed: int
+    as_paper: bool
+
+    @property
+    def _wants_question(self) -> bool:
+        return self.style.shares_reading
+
+    def send(self, reflector: Reflector, runner: Runner) -> tuple[str, list[Record]]:
+        """The proposed text, which is empty if the reply held none, and the records that were shown."""
+        visible = [case for case in self.cases if case.record.public or not reflector.remote]
+        stock = self.as_paper and not self._wants_question and not reflector.remote
+        shown = visible if stock else self._errors(visible)
+        while True:
+            records = [case.record for case in shown]
+            reply = reflector.write(
+                runner, self._stock_prompt(shown) if stock else self._prompt(shown), records
+            )
+            if reply is not None:
+                return self._extract(reply), records
+            if not shown:
+                raise ModelError(
+                    "The reflection prompt does not fit the context.", "Raise `context` in review.toml."
+                )
+            shown = sorted(shown, key=lambda case: case.mark.score)[:-1]
+
+    def _errors(self, cases: Sequence[Case]) -> list[Case]:
+        """The worst-scored cases, from both classes alike."""
+        worst = sorted((case for case in cases if case.output.odds), key=lambda case: case.mark.score)
+        sides = [[case for case in worst if case.record.label == label] for label in ("include", "exclude")]
+        return [case for side in sides for case in side[: MOST_CASES // 2]]
+
+    def _stock_prompt(self, cases: Sequence[Case]) -> Prompt:
+        dataset = [
+            {
+                "Inputs": {
+                    "criteria": self.style.contract.text,
+                    "title": case.record.title,
+                    "abstract": case.record.abstract,
+                },
+                "Generated Outputs": {"checks": case.output.checks, "label": case.output.label},
+                "Feedback": case.mark.feedback,
+            }
+            for case in cases
+        ]
+        text = InstructionProposalSignature.prompt_renderer(
+            {"current_instruction_doc": self.text, "dataset_with_feedback": dataset}
+        )
+        return Prompt((), "", defuse(str(text)), (Ask("", (_INSTRUCTIONS,)),), TEMPERATURE, self.seed)
+
+    def _prompt(self, cases: Sequence[Case]) -> Prompt:
+        thing = "question" if self._wants_question else "instructions"
+        system = (
+            f"You improve the {thing} that a small language model is given when it screens abstracts for a systematic "
+            f"review. The review's criteria are fixed. Never copy from a study.\n\n{self.style.contract.text}"
+        )
+        lines = [self._statistics(), *(self._describe(case) for case in cases)]
+        if self._wants_question:
+            yes = "must be excluded" if self.component.startswith("exclude") else "is relevant"
+            lines.append(
+                f"Fixed criterion: {self.style.rules[self.component]}\nCurrent question: {self.text}"
+            )
+            ask = (
+                "Write a better yes-or-no question about one study, for this criterion. Keep it under 20 plain words, "
+                f'and spell out abbreviations. Yes must mean that the study {yes}. Reply as "New question: ...?"'
+            )
+        else:
+            lines.append(f"Current instructions:\n{self.text}")
+            ask = "Write better instructions, in under 200 words. Put them between two lines of ``` marks."
+        slot = _QUESTION if self._wants_question else _INSTRUCTIONS
+        body = defuse("\n\n".join(lines))
+        return Prompt(
+            (Message("system", system),), "", body, (Ask(f"\n\n{ask}", (slot,)),), TEMPERATURE, self.seed
+        )
+
+    def _statistics(self) -> str:
+        """Counts only: this is all that a remote reflector learns of private records."""
+        read = [case for case in self.cases if case.output.odds]
+        truth = [case.record.label == "include" for case in read]
+        lines = [
+            f"The last trial had {sum(truth)} relevant and {len(truth) - sum(truth)} irrelevant studies."
+        ]
+        if read:
+            support = [self.style.support(case.output)[self.component] for case in read]
+            failed = sum(relevant and value < 0 for relevant, value in zip(truth, support, strict=True))
+            passed = sum(not relevant and value >= 0 for relevant, value in zip(truth, support, strict=True))
+            lines.append(
+                f"The current wording failed {failed} relevant and passed {passed} irrelevant ones, and put "
+                f"{ranking.auc(truth, support):.0%} of pairs in the right order."
+            )
+        return " ".join(lines)
+
+    def _describe(self, case: Case) -> str:
+        record = case.record
+        excerpt = " ".join(record.abstract.split()[:EXCERPT_WORDS])
+        kind = "Relevant" if record.label == "include" else "Irrelevant"
+        return f"{kind} study: {record.title}\n{excerpt}...\nFeedback: {feedback(self.style, case)}"
+
+    def _extract(self, reply: str) -> str:
+        if not self._wants_question:
+            return inspect.cleandoc(
+                InstructionProposalSignature.output_extractor(reply)["new_instruction"].strip()
+            )
+        found = re.search(r"[^\n?]+\?", re.split(r"(?i)new question\W*:", reply)[-1])
+        return " ".join(found[0].lstrip(" *`\"'“").split()) if found else ""
+
+
+def feedback(style: Style, case: Case) -> str:
+    """The metric's verdict, the criterion that failed, and the reviewer's reason."""
+    notes = [case.mark.feedback]
+    if style.shares_reading and case.mark.score < 1:
+        support = style.support(case.output)
+        weakest = min(support, key=support.__getitem__)
+        if case.record.label == "include":
+            notes.append(f'It did worst on "{style.rules[weakest]}".')
+        elif support[weakest] >= 0:
+            notes.append("It passed every criterion.")
+    if case.record.reason:
+        notes.append(f"The reviewer's reason: {case.record.reason}")
+    return " ".join(notes)

@@ -1,0 +1,51 @@
+"""Keeping `review.toml` and the database in step, and the rules frozen."""
+
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from localcal.core.errors import ContractError
+from localcal.core.progress import Notice, Progress, silent
+from localcal.records.text import read_text
+from localcal.store import contracts
+from localcal.store.connection import transaction
+from localcal.tasks import review_toml
+from localcal.tasks.contract import Contract
+from localcal.tasks.review_toml import Settings
+
+
+def sync(db: Database, path: Path, *, accept: bool = False, progress: Progress = silent) -> Settings:
+    """Read the file and store it. An edit to frozen rules is refused, unless `accept` makes it a new version."""
+    settings = review_toml.read(read_text(path))
+    with transaction(db):
+        last = contracts.latest(db)
+        if (
+            last
+            and last["frozen"]
+            and (changed := _changes(Contract.from_body(last["body"]), settings.contract))
+        ):
+            if not accept:
+                raise ContractError(
+                    f"The frozen rules were edited in {path.name} ({changed}).",
+                    "Run `localcal calibrate` or `localcal freeze` to make the edit a new version, or delete the "
+                    "file to get the frozen one back.",
+                )
+            progress(Notice(f"The edited rules ({changed}) are now version {settings.contract.hash[:12]}."))
+        if not last or last["source"] != settings.source:
+            contracts.save(db, settings.contract.hash, settings.contract.body, settings.source)
+    return settings
+
+
+def restore(db: Database, path: Path) -> None:
+    """Write the file from the database."""
+    if last := contracts.latest(db):
+        write(path, last["source"])
+
+
+def write(path: Path, source: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(source, encoding="utf-8")
+
+
+def _changes(old: Contract, new: Contract) -> str:
+    return ", ".join(name for name, value in old.body.items() if new.body[name] != value)

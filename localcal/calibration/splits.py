@@ -1,0 +1,125 @@
+"""Seeded, stratified splits in which no study is on two sides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from scipy.cluster.hierarchy import DisjointSet
+from sqlite_utils import Database
+
+from localcal.core.errors import InputError
+from localcal.core.hashing import digest
+from localcal.core.records import Record
+from localcal.store import records as stored_records
+from localcal.store import splits as stored
+
+PARTS = ("train", "val", "test")
+USUAL_SIZE = 59  # the paper's, for both training and validation
+
+
+@dataclass(frozen=True)
+class Split:
+    id: int
+    seed: int
+    train: list[Record]
+    val: list[Record]
+    test: list[Record]
+
+    @property
+    def summary(self) -> dict[str, int]:
+        sizes = {part: len(getattr(self, part)) for part in PARTS}
+        includes = {
+            f"{part}_includes": sum(r.label == "include" for r in getattr(self, part)) for part in PARTS
+        }
+        return {"seed": self.seed, **sizes, **includes}
+
+
+def studies(db: Database, records: Sequence[Record]) -> DisjointSet:
+    """Record ids, joined where they are duplicates, doubtful duplicates or have one title."""
+    groups = DisjointSet(record.id for record in records)
+    by_title: dict[str, int] = {}
+    for record in records:
+        if title := re.sub(r"\W+", "", record.title.casefold()):
+            groups.merge(by_title.setdefault(title, record.id), record.id)
+    for pair in stored.ties(db):
+        for member in pair:
+            groups.add(member)
+        groups.merge(*pair)
+    return groups
+
+
+def apart(db: Database, records: Sequence[Record], seen: Iterable[int]) -> list[Record]:
+    """The records that are not among `seen`, nor the same study as any of them."""
+    ids = set(seen)
+    groups = studies(db, [*records, *stored_records.load(db, ids)])
+    tainted = {groups[one] for one in ids if one in groups}
+    return [record for record in records if groups[record.id] not in tainted]
+
+
+def make(db: Database, seed: int, train: int | None, val: int | None, purpose: str = "project") -> Split:
+    """Store a split, unless the last one is the same."""
+    labelled = stored_records.labelled(db)
+    parts = assign(labelled, studies(db, labelled), seed, train, val)
+    last = stored.latest(db, purpose, seed if purpose == "study" else None)
+    if (
+        last
+        and (last["seed"], last["train"], last["val"]) == (seed, train, val)
+        and stored.parts(db, last["id"]) == parts
+    ):
+        split_id = last["id"]
+    else:
+        split_id = stored.save(db, parts, seed=seed, train=train, val=val, purpose=purpose)
+    return Split(
+        split_id, seed, *([record for record in labelled if parts[record.id] == part] for part in PARTS)
+    )
+
+
+def current(db: Database, seed: int) -> Split:
+    """The project's split, drawn again with its own settings if the labelled records have changed."""
+    last = stored.latest(db, "project")
+    return make(db, last["seed"], last["train"], last["val"]) if last else make(db, seed, None, None)
+
+
+def assign(
+    labelled: Sequence[Record], groups: DisjointSet, seed: int, train: int | None, val: int | None
+) -> dict[int, str]:
+    usual = min(USUAL_SIZE, len(labelled) // 3)
+    sizes = [usual if size is None else size for size in (train, val)]
+    includes = sum(record.label == "include" for record in labelled)
+    if min(includes, len(labelled) - includes) < 2:
+        raise InputError(
+            f"A split needs at least 2 includes and 2 excludes, and there are {includes} and {len(labelled) - includes}.",
+            "Import records with a `label` column. `localcal run` ranks records without any labels.",
+        )
+    if train is None and val is None:
+        sizes = [max(usual, 2)] * 2
+    if min(sizes) < 2 or sum(sizes) > len(labelled):
+        raise InputError(
+            f"{sizes[0]} training and {sizes[1]} validation records cannot be drawn from {len(labelled)} labelled ones.",
+            "Each needs at least 2. Change them with `localcal split --train N --val N`.",
+        )
+    members: dict[int, list[Record]] = defaultdict(list)
+    for record in labelled:
+        members[groups[record.id]].append(record)
+    # Ordering by a hash gives the same split on every platform, and moves few records when labels are added.
+    left = sorted(members.values(), key=lambda group: digest("split", [seed, group[0].id]))
+    parts = dict.fromkeys((record.id for record in labelled), "test")
+    for part, room in zip(PARTS, _quotas(sizes, includes, len(labelled)), strict=False):
+        for group in left:
+            needs = {label: sum(record.label == label for record in group) for label in room}
+            if parts[group[0].id] == "test" and all(needs[label] <= room[label] for label in room):
+                parts.update({record.id: part for record in group})
+                room = {label: room[label] - needs[label] for label in room}
+    return parts
+
+
+def _quotas(sizes: Sequence[int], includes: int, total: int) -> list[dict[str, int]]:
+    """Each class in proportion, and at least one of each in both parts."""
+    both = sum(sizes)
+    wanted = min(max(round(both * includes / total), 2), both - 2)
+    first = min(max(round(wanted * sizes[0] / both), 1, wanted - sizes[1] + 1), sizes[0] - 1, wanted - 1)
+    return [
+        {"include": count, "exclude": size - count}
+        for size, count in zip(sizes, (first, wanted - first), strict=True)
+    ]

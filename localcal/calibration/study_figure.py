@@ -1,0 +1,48 @@
+"""The paper's Figure 2: how the operating point moves with the budget."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from localcal.core.errors import InputError
+
+PANELS = {
+    "recall": "Recall",
+    "precision": "Precision",
+    "f1": "F1",
+    "utility": "Utility",
+    "include_rate": "Share kept",
+    "auc": "AUC",
+}
+
+
+def check(path: Path) -> None:
+    """Refuse a name that cannot be written before the study is run, not after."""
+    if path.suffix.lower() not in (".svg", ".png", ".pdf") or not path.parent.is_dir():
+        raise InputError(
+            f"The figure cannot be written to {path}.",
+            "Name an .svg, .png or .pdf file in a folder that exists.",
+        )
+
+
+def draw(studies: Sequence[Mapping[str, Any]]) -> Figure:
+    """Means over the seeds, with one standard deviation either way. Takes studies as stored, one per model."""
+    figure = Figure(figsize=(9, 5.5), layout="constrained")
+    for axes, (name, title) in zip(figure.subplots(2, 3).flat, PANELS.items(), strict=True):
+        for study in studies:
+            rows = [row for row in study["rows"] if row["condition"].startswith(("baseline", "budget"))]
+            points = [row["figures"][name] or {"mean": float("nan"), "sd": None} for row in rows]
+            axes.errorbar(
+                [row["condition"].removeprefix("budget ").replace("baseline", "base") for row in rows],
+                [point["mean"] for point in points],
+                yerr=[point["sd"] or 0 for point in points],
+                marker="o",
+                capsize=3,
+                label=study["model"].replace("$", r"\$"),
+            )
+        axes.set(title=title, xlabel="Budget")
+        axes.grid(alpha=0.3)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure

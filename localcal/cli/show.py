@@ -1,0 +1,133 @@
+"""`status` and `show`."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from localcal.cli import results
+from localcal.cli.common import Json, console, emit, opened, say, table
+from localcal.core.text import printable
+
+app = typer.Typer()
+
+Rows = Sequence[Mapping[str, Any]]
+
+_COUNTS = {
+    "imported": "Imported",
+    "duplicates": "Duplicates",
+    "records": "Unique records",
+    "included": "Included by people",
+    "excluded": "Excluded by people",
+    "conflicts": "Labels in conflict",
+    "predicted": "Predicted by the model",
+}
+
+
+def _status(counts: Mapping[str, Any]) -> None:
+    rows = [(name, f"{counts[key]:,}") for key, name in _COUNTS.items()]
+    rows += [
+        (f"  {label}", f"{count:,}") for label, count in counts["predictions"].items() if counts["predicted"]
+    ]
+    console.print(table(("", "Records"), rows))
+    say(
+        f"Rules: version {str(counts['contract'])[:12]}, {'frozen' if counts['frozen'] else 'not yet frozen'}."
+    )
+    if counts["artefact"]:
+        say(f"Artefact {counts['artefact']} ({counts['route']}) is in use. {counts['explanation']}")
+
+
+def _toml(shown: Mapping[str, Any]) -> None:
+    import tomlkit
+
+    typer.echo("# Edit the wording, then run `localcal calibrate --harness FILE`.")
+    for part in shown["parts"]:
+        entry = {part["name"]: tomlkit.string(printable(part["text"]), multiline="\n" in part["text"])}
+        typer.echo(f"\n# Fixed: {printable(part['rule'])}\n{tomlkit.dumps(entry)}", nl=False)
+
+
+def _decision(body: Mapping[str, Any]) -> None:
+    results.decision(body)
+    if "words_for" in body:
+        console.print(
+            table(
+                ("Question", "Weight in `answers`"),
+                [(name, f"{w:+.2f}") for name, w in body["question_weights"].items()],
+            )
+        )
+        say(f"Words for: {', '.join(body['words_for'])}\nWords against: {', '.join(body['words_against'])}")
+
+
+def _candidates(rows: Rows) -> None:
+    cells = [
+        (
+            row["number"],
+            "" if row["parent"] is None else row["parent"],
+            row["status"] if row["score"] is None else f"{row['score']:.3f}",
+            f"{row['component']}: {row['body']['parts'][row['component']]}"
+            if row["body"] and row["component"]
+            else row["component"],
+        )
+        for row in rows
+    ]
+    console.print(table(("#", "Parent", "Outcome", "Change"), cells))
+
+
+def _record(shown: Mapping[str, Any]) -> None:
+    record, prediction = shown["record"], shown["prediction"]
+    say(record.title, "bold")
+    say(
+        f"{record.abstract}\n\nSource id: {record.source_id or 'none'}. People: {record.label or 'no decision'}."
+    )
+    if prediction:
+        score = "no score" if prediction["score"] is None else f"score {prediction['score']:.3f}"
+        say(f"Model: {prediction['label']}, {score}. {prediction['problem'] or ''}\n{prediction['checks']}")
+    say(f"Model calls: {len(shown['calls'])}; --json gives each in full.", "dim")
+
+
+def _contracts(rows: Rows) -> None:
+    from localcal.tasks.contract import Contract
+
+    for row in rows:
+        say(f"Version {row['hash'][:12]}, {row['at']}, {row['body']['style']} style", "bold")
+        say(f"{Contract.from_body(row['body']).text}\n")
+
+
+def _listing(*columns: str) -> Callable[[Rows], None]:
+    return lambda rows: console.print(table(columns, [[row[name] or "" for name in columns] for row in rows]))
+
+
+_RENDER: dict[str, Callable[[Any], None]] = {
+    "harness": results.harness,
+    "decision": _decision,
+    "candidates": _candidates,
+    "record": _record,
+    "contracts": _contracts,
+    "artefacts": _listing("id", "at", "route", "parent_id", "run_id", "in_use"),
+    "runs": _listing("id", "kind", "at", "ended"),
+    "environments": lambda rows: say(json.dumps([row["body"] for row in rows], indent=2)),
+}
+
+
+@app.command()
+def status(context: typer.Context, as_json: Json = False) -> None:
+    """Count records, decisions and predictions."""
+    with opened(context) as project:
+        emit(project.status(), as_json, _status)
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    topic: Annotated[str, typer.Argument(help=f"One of {', '.join(_RENDER)}.")] = "harness",
+    number: Annotated[
+        int | None, typer.Argument(min=1, max=2**62, help="Which artefact, run or record.")
+    ] = None,
+    toml: Annotated[bool, typer.Option("--toml", help="Print the harness as a file to edit.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Look at what the project holds."""
+    with opened(context) as project:
+        shown = project.show(topic, number)
+    emit(shown, as_json, _toml if toml and topic == "harness" else _RENDER[topic])

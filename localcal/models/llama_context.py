@@ -1,0 +1,173 @@
+"""llama.cpp's low-level API: sequences that share one cache, fed in batches."""
+
+import ctypes
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from llama_cpp._ctypes_extensions import load_shared_library
+from numpy.typing import NDArray
+
+from localcal.core.errors import ModelError
+from localcal.models import machine
+
+Floats = NDArray[np.float32]
+
+BATCH = 512
+SEQUENCES = 64
+# A recurrent layer keeps a whole state per sequence, used or not.
+RECURRENT_SEQUENCES = 4
+
+_ggml = load_shared_library("ggml-base", Path(llama_cpp.__file__).parent / "lib")
+_ggml.ggml_get_name.argtypes = _ggml.ggml_nbytes.argtypes = [ctypes.c_void_p]
+_ggml.ggml_get_name.restype = ctypes.c_char_p
+_ggml.ggml_nbytes.restype = ctypes.c_size_t
+_ggml.ggml_backend_tensor_get.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t]
+
+# llama-cpp-python prints llama.cpp's log unless this logger's level is above it.
+logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL + 1)
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Tokens to add to a sequence that already holds `position` of them."""
+
+    sequence: int
+    position: int
+    tokens: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A sequence's cache, outside the context. With `bare`, the shared prefix is left out."""
+
+    data: NDArray[np.uint8]
+    bare: bool
+
+
+def load_model(path: Path) -> Any:
+    llama_cpp.llama_backend_init()
+    params = llama_cpp.llama_model_default_params()
+    params.n_gpu_layers = -1 if llama_cpp.llama_supports_gpu_offload() else 0
+    model = llama_cpp.llama_model_load_from_file(str(path).encode(), params)
+    if not model:
+        raise ModelError(
+            f"llama.cpp cannot load {path.name}: the file is damaged, or is not a model that it knows.",
+            "Pull or copy the model again.",
+        )
+    return model
+
+
+class Context:
+    """Sequences are only ever copied or dropped whole, which every kind of cache can do."""
+
+    def __init__(self, model: Any, cells: int) -> None:
+        self._width: int = llama_cpp.llama_model_n_embd(model)
+        self._vocabulary: int = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))  # type: ignore[arg-type]
+        self.recurrent = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
+        self.sequences = RECURRENT_SEQUENCES if self.recurrent else SEQUENCES
+        # The last layer's input. `llama_set_embeddings_layer_inp` gives the same tensor, but aborts the
+        # process on architectures that lack the hook, Qwen2 among them.
+        self._watched = f"l_out-{llama_cpp.llama_model_n_layer(model) - 2}".encode()
+        self._hidden: list[Floats] | None = None
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx, params.n_batch, params.n_ubatch = cells, BATCH, BATCH
+        params.n_seq_max = params.n_outputs_max = self.sequences
+        params.kv_unified = True
+        params.n_threads = params.n_threads_batch = machine.threads()
+        params.cb_eval = self._callback = llama_cpp.ggml_backend_sched_eval_callback(self._watch)
+        self._context: Any = llama_cpp.llama_init_from_model(model, params)
+        if not self._context:
+            raise ModelError(
+                f"There is too little memory for a context of {cells} tokens.",
+                "Close other programs, or lower `context` in review.toml.",
+            )
+        self._memory: Any = llama_cpp.llama_get_memory(self._context)
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, 1)
+        # Python would swallow a Ctrl-C that arrived inside the callback on the main thread.
+        self._worker = ThreadPoolExecutor(1)
+
+    def _watch(self, tensor: int, asking: bool, _: int) -> bool:
+        if asking:
+            return self._hidden is not None and _ggml.ggml_get_name(tensor) == self._watched
+        rows = np.empty(_ggml.ggml_nbytes(tensor) // 4, np.float32)
+        _ggml.ggml_backend_tensor_get(tensor, rows.ctypes.data, 0, rows.nbytes)
+        if self._hidden is not None:
+            self._hidden.append(rows)
+        return True
+
+    def answer(self, feeds: Sequence[Feed]) -> list[Floats]:
+        """Feed the tokens, and give the logits that follow each feed."""
+        return self._decode(feeds, logits=True)
+
+    def absorb(self, feeds: Sequence[Feed]) -> list[Floats | None]:
+        """Feed the tokens, and give each feed's mean hidden state where the architecture shows one."""
+        if self.recurrent and len(feeds) > 1:  # such models reorder a batch of several sequences
+            return [state for feed in feeds for state in self.absorb([feed])]
+        hidden = self._hidden = []
+        try:
+            self._decode(feeds, logits=False)
+        finally:
+            self._hidden = None
+        lengths = [len(feed.tokens) for feed in feeds]
+        if not hidden or sum(map(len, hidden)) != sum(lengths) * self._width:
+            return [None] * len(feeds)
+        parts = np.split(np.concatenate(hidden).reshape(-1, self._width), np.cumsum(lengths)[:-1])
+        return [part.mean(axis=0) if len(part) else None for part in parts]
+
+    def _decode(self, feeds: Sequence[Feed], *, logits: bool) -> list[Floats]:
+        rows = [
+            (token, feed.position + offset, feed.sequence, logits and offset == len(feed.tokens) - 1)
+            for feed in feeds
+            for offset, token in enumerate(feed.tokens)
+        ]
+        found: list[Floats] = []
+        batch = self._batch
+        for start in range(0, len(rows), BATCH):
+            chunk = rows[start : start + BATCH]
+            batch.n_tokens = len(chunk)
+            for index, (token, position, sequence, wanted) in enumerate(chunk):
+                batch.token[index], batch.pos[index], batch.logits[index] = token, position, wanted
+                batch.n_seq_id[index], batch.seq_id[index][0] = 1, sequence
+            if status := self._worker.submit(llama_cpp.llama_decode, self._context, batch).result():
+                raise ModelError(
+                    f"llama.cpp failed while reading (status {status}).",
+                    "Free some memory, then run the same command.",
+                )
+            for index in (index for index, row in enumerate(chunk) if row[3]):
+                pointer: Any = llama_cpp.llama_get_logits_ith(self._context, index)
+                found.append(np.ctypeslib.as_array(pointer, (self._vocabulary,)).copy())
+        return found
+
+    def fork(self, source: int, target: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def drop(self, sequence: int) -> None:
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+
+    def save(self, sequence: int, spare: int, shared: int = 0) -> Snapshot:
+        """Copy a sequence out, less its first `shared` tokens where the cache can part with them."""
+        bare = bool(shared) and not self.recurrent
+        self.fork(sequence, spare)
+        bare = bare and llama_cpp.llama_memory_seq_rm(self._memory, spare, 0, shared)
+        data = np.empty(llama_cpp.llama_state_seq_get_size(self._context, spare), np.uint8)
+        llama_cpp.llama_state_seq_get_data(self._context, np.ctypeslib.as_ctypes(data), len(data), spare)
+        self.drop(spare)
+        return Snapshot(data, bare)
+
+    def restore(self, snapshot: Snapshot, sequence: int, prefix: int) -> None:
+        data = np.ctypeslib.as_ctypes(snapshot.data)
+        if not llama_cpp.llama_state_seq_set_data(self._context, data, len(data), sequence):
+            raise ModelError("llama.cpp could not restore a record's state.", "Run the same command again.")
+        if snapshot.bare:
+            self.fork(prefix, sequence)
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_free(self._context)

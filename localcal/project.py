@@ -1,0 +1,271 @@
+"""A review's folder. Each method is one command, and hands over to a package below.
+
+Those packages are imported late, so that a command loads only what it uses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from localcal.calibration import rules
+from localcal.core.errors import InputError
+from localcal.core.progress import Progress, silent
+from localcal.store.connection import connect, explained
+from localcal.tasks.review_toml import FILE_NAME
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+    from localcal.audit.bundle import Bundled
+    from localcal.calibration.calibrating import Calibration
+    from localcal.calibration.evaluating import Evaluation
+    from localcal.calibration.portable import RoundTrip
+    from localcal.calibration.predicting import Predicted
+    from localcal.calibration.reflection import Reflector
+    from localcal.calibration.student import Student
+    from localcal.calibration.study import Study
+    from localcal.core.records import Picked
+    from localcal.records.importing import ImportReport
+    from localcal.tasks.review_toml import Settings
+
+DATABASE = "review.db"
+DEFAULT_SEED = 10
+DEFAULT_BUDGET = 6
+
+
+class Project:
+    """Make one with `Project.init` or `Project.open`, and close it, or use it in a `with` block."""
+
+    def __init__(self, folder: Path, db: Database, passphrase: str | None = None) -> None:
+        self.folder, self.db, self.passphrase = folder, db, passphrase
+
+    @classmethod
+    def init(
+        cls,
+        folder: str | Path,
+        *,
+        criteria: str | Path | None = None,
+        task: str = "screening",
+        style: str = "checklist",
+        model: str | None = None,
+    ) -> Self:
+        """Start a review. `criteria` is a text file of sentences or bullets."""
+        from localcal.calibration.founding import rules_text
+
+        folder = Path(folder).absolute()
+        if (folder / DATABASE).exists() or (folder / FILE_NAME).exists():
+            raise InputError(f"{folder} already holds a project.", "Choose another folder.")
+        source = rules_text(Path(criteria) if criteria else None, task=task, style=style, model=model)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        rules.write(folder / FILE_NAME, source)
+        project = cls(folder, connect(folder / DATABASE))
+        project.settings()
+        return project
+
+    @classmethod
+    def open(cls, folder: str | Path = ".") -> Self:
+        """If `review.toml` is missing, it is written again from the database."""
+        folder = Path(folder).absolute()
+        if not (folder / DATABASE).exists():
+            raise InputError(
+                f"{folder} is not a project: it has no {DATABASE}.",
+                "Name one with -C, or run `localcal init DIR`.",
+            )
+        project = cls(folder, connect(folder / DATABASE))
+        if not (folder / FILE_NAME).exists():
+            rules.restore(project.db, folder / FILE_NAME)
+        return project
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def own_files(self) -> list[Path]:
+        """What no output may overwrite."""
+        return [self.folder / name for name in (FILE_NAME, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
+
+    def settings(self) -> Settings:
+        """`review.toml` as it stands. Raises `ContractError` if frozen rules were edited."""
+        return rules.sync(self.db, self.folder / FILE_NAME)
+
+    def freeze(self) -> str:
+        """Accept an edit to the rules as a new version, and give its hash."""
+        return rules.sync(self.db, self.folder / FILE_NAME, accept=True).contract.hash
+
+    def import_files(
+        self,
+        paths: Sequence[str | Path],
+        *,
+        source: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        picked: Picked | None = None,
+        public: bool = False,
+        progress: Progress = silent,
+    ) -> list[ImportReport]:
+        from localcal.records.importing import import_files
+
+        files = [Path(path) for path in paths]
+        return import_files(
+            self.db, files, source=source, columns=columns, picked=picked, public=public, progress=progress
+        )
+
+    def split(
+        self, *, seed: int = DEFAULT_SEED, train: int | None = None, val: int | None = None
+    ) -> dict[str, int]:
+        """Draw the training and validation records. The other labelled records are the test set."""
+        from localcal.calibration import splits
+
+        return splits.make(self.db, seed, train, val).summary
+
+    def calibrate(
+        self,
+        *,
+        budget: int | None = None,
+        seed: int = DEFAULT_SEED,
+        metric: str = "separation",
+        reflector: str | Reflector | None = None,
+        harness: str | Path | None = None,
+        few_shot: int = 0,
+        progress: Progress = silent,
+    ) -> Calibration:
+        """Tune the harness and fit the decision. With `harness` or `few_shot`, the budget is 0 unless given."""
+        from localcal.calibration import calibrating, reflectors, routes, splits
+        from localcal.tasks.styles import style_of
+
+        settings = rules.sync(self.db, self.folder / FILE_NAME, accept=True, progress=progress)
+        start = routes.edited(style_of(settings.contract), Path(harness)) if harness else None
+        usual = 0 if start or few_shot else DEFAULT_BUDGET
+        plan = calibrating.Plan(usual if budget is None else budget, seed, metric, start, few_shot)
+        split = splits.current(self.db, seed)
+        with (
+            self.student(progress) as student,
+            reflectors.opened(student, settings, self.folder, reflector) as chosen,
+        ):
+            return calibrating.calibrate(student, chosen, split, plan)[1]
+
+    def evaluate(self, *, progress: Progress = silent) -> Evaluation:
+        """Held-out figures beside the baseline's. Each call counts as a look at the test set."""
+        from localcal.calibration import artefacts, evaluating
+
+        with self.student(progress) as student:
+            return evaluating.evaluate(student, artefacts.in_use(self.db, student.style, student.model))
+
+    def run(
+        self, *, limit: int | None = None, seconds: float | None = None, progress: Progress = silent
+    ) -> Predicted:
+        """Predict the records that have no decision and no current prediction."""
+        from localcal.calibration import predicting
+
+        with self.student(progress) as student:
+            return predicting.run(student, limit, seconds)
+
+    def study(
+        self,
+        *,
+        seeds: Sequence[int] = (10, 15, 25, 35, 42),
+        budgets: Sequence[int] = (2, 6, 12, 24),
+        metric: str = "separation",
+        models: Sequence[str] = (),
+        reflector: str | None = None,
+        train: int | None = None,
+        val: int | None = None,
+        label_style: bool = True,
+        figure: str | Path | None = None,
+        progress: Progress = silent,
+    ) -> list[Study]:
+        """The paper's experiment, once per model. The artefact in use and the project's split stay as they are."""
+        from localcal.calibration import reflectors, study, study_figure
+
+        design, studies = study.Design(seeds, budgets, metric, train, val, label_style), []
+        if figure:
+            study_figure.check(Path(figure))
+        for model in models or [self.settings().model]:
+            with (
+                self.student(progress, model) as student,
+                reflectors.opened(student, self.settings(), self.folder, reflector) as chosen,
+            ):
+                studies.append(study.study(student, chosen, design))
+        if figure:
+            study_figure.draw([asdict(one) for one in studies]).savefig(figure)
+        return studies
+
+    def save_artefact(self, path: str | Path, *, check: int = 4, progress: Progress = silent) -> RoundTrip:
+        """Write the artefact in use as DSPy JSON, then reload it and predict `check` records again, uncached."""
+        from localcal.calibration import artefacts, portable
+
+        with self.student(progress) as student:
+            artefact = artefacts.in_use(self.db, student.style, student.model)
+            portable.save(student, artefact, Path(path))
+            return portable.round_trip(student, artefact, Path(path), check)
+
+    def export(
+        self, path: str | Path, *, everything: bool = False, only: Sequence[str] = (), ranked: bool = False
+    ) -> int:
+        from localcal.records.exporting import export
+
+        with explained():
+            return export(
+                self.db, Path(path), protected=self.own_files, everything=everything, only=only, ranked=ranked
+            )
+
+    def report(self, path: str | Path, *, with_text: bool = False) -> Path:
+        """Write the report as one HTML page, and the flow diagram beside it as SVG."""
+        from localcal.audit.report import write_report
+
+        with explained():
+            return write_report(self.db, Path(path), protected=self.own_files, with_text=with_text)
+
+    def bundle(
+        self,
+        path: str | Path,
+        *,
+        with_text: bool = False,
+        key: str | Path | None = None,
+        key_password: str | None = None,
+        progress: Progress = silent,
+    ) -> Bundled:
+        """Write the audit bundle, signed if a minisign `key` is given."""
+        from localcal.audit.bundle import write_bundle
+
+        with explained():
+            return write_bundle(
+                self.db,
+                Path(path),
+                folder=self.folder,
+                protected=self.own_files,
+                passphrase=self.passphrase,
+                with_text=with_text,
+                key=Path(key) if key else None,
+                key_password=key_password,
+                progress=progress,
+            )
+
+    def status(self) -> dict[str, Any]:
+        from localcal.calibration import showing
+
+        with explained():
+            return showing.status(self.db)
+
+    def show(self, topic: str = "harness", number: int | None = None) -> Any:
+        from localcal.calibration import showing
+
+        with explained():
+            return showing.show(self.db, topic, number)
+
+    @contextmanager
+    def student(self, progress: Progress = silent, model: str | None = None) -> Iterator[Student]:
+        """The model, loaded for the length of the block."""
+        from localcal.calibration import student
+
+        with explained(), student.opened(self.db, self.settings(), self.folder, progress, model) as opened:
+            yield opened

@@ -1,0 +1,69 @@
+"""A harness as a DSPy program: the form in which it is saved, reloaded and given demonstrations."""
+
+from typing import Any
+
+import dspy
+
+from localcal.core.prompts import Message
+from localcal.core.text import defuse
+from localcal.tasks.contract import Contract
+from localcal.tasks.harness import Demo, Harness
+from localcal.tasks.styles import INSTRUCTIONS
+
+_INPUTS = {
+    "criteria": "The review's rules for including and excluding studies.",
+    "title": "The record's title.",
+    "abstract": "The record's abstract.",
+}
+_OUTPUTS = {
+    "paper": {
+        "checks": "Brief points that tie the decision to the criteria.",
+        "label": "include or exclude.",
+    },
+    "label": {"label": "include or exclude."},
+    "checklist": {"answer": "Yes or No."},
+}
+
+
+def signature(style: str, instructions: str) -> Any:
+    inputs = {name: (str, dspy.InputField(desc=text)) for name, text in _INPUTS.items()}
+    outputs = {name: (str, dspy.OutputField(desc=text)) for name, text in _OUTPUTS[style].items()}
+    return dspy.Signature({**inputs, **outputs}, instructions)
+
+
+def example(contract: Contract, demo: Demo) -> Any:
+    answer = "Yes" if demo.label == "include" else "No"
+    return dspy.Example(criteria=contract.text, answer=answer, **vars(demo)).with_inputs(*_INPUTS)
+
+
+def build(contract: Contract, harness: Harness) -> Any:
+    """One predictor per component. Demonstrations go to the one that gives the label."""
+    program = dspy.Module()
+    for name, text in harness.parts.items():
+        setattr(program, name, dspy.Predict(signature(contract.style, text)))
+    labeller(program).demos = [example(contract, demo) for demo in harness.demos]
+    return program
+
+
+def labeller(program: Any) -> Any:
+    return getattr(program, INSTRUCTIONS, None) or program.overall
+
+
+def harness_of(program: Any) -> Harness:
+    parts = {name: predictor.signature.instructions for name, predictor in program.named_predictors()}
+    demos = (Demo(**{name: demo[name] for name in Demo.__annotations__}) for demo in labeller(program).demos)
+    return Harness(parts, tuple(demos))
+
+
+def paper_frame(contract: Contract, harness: Harness) -> tuple[tuple[Message, ...], list[str]]:
+    """DSPy's own prompt: the earlier messages, and the last one's text around the title and the abstract."""
+    shown = [
+        {"criteria": contract.text, **{name: defuse(str(value)) for name, value in vars(demo).items()}}
+        for demo in harness.demos
+    ]
+    inputs = {"criteria": contract.text, "title": "\0", "abstract": "\0"}
+    # Instructions may name the field markers, as the paper's compiled ones do.
+    instructions = defuse(harness.parts[INSTRUCTIONS]).replace("[ [ ##", "[[ ##")
+    prompt = dspy.ChatAdapter().format(signature("paper", instructions), shown, inputs)
+    *earlier, last = (Message(message.role, message.parts[0].text) for message in prompt.messages)
+    return (Message("system", prompt.system), *earlier), last.text.split("\0")

@@ -1,0 +1,207 @@
+"""The three output styles: how a record becomes a prompt, and the answers an output."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+from localcal.core.errors import ContractError
+from localcal.core.prompts import Answer, Ask, Message, Prompt, Slot
+from localcal.core.records import Label, Record
+from localcal.core.text import defuse
+from localcal.tasks.contract import Contract
+from localcal.tasks.harness import Demo, Harness, Output
+
+INSTRUCTIONS = "classify"  # the one component of the `paper` and `label` styles, named as in the paper
+OVERALL = "overall"
+QUOTED_WORDS = 24  # of a criterion, in its starting question; the whole of it is in the prefix
+CHECKS_TOKENS = 80
+LABELS = ("include", "exclude")
+
+Prefix = tuple[tuple[Message, ...], str]
+
+
+def _body(record: Record | Demo) -> str:
+    return f" {defuse(record.title)}\nAbstract: {defuse(record.abstract)}"
+
+
+def _shorten(text: str, words: int) -> str:
+    return " ".join(text.split()[:words])
+
+
+class Style(ABC):
+    """`rules` has the frozen text that each component of the harness serves."""
+
+    rules: dict[str, str]
+    longest_part: int  # characters
+    shares_reading = False  # whether the harness comes after the record, so that changing it costs little
+
+    def __init__(self, contract: Contract) -> None:
+        self.contract = contract
+
+    @abstractmethod
+    def start(self) -> Harness: ...
+
+    @abstractmethod
+    def prefix(self, harness: Harness) -> Prefix: ...
+
+    @abstractmethod
+    def prompt(self, harness: Harness, record: Record) -> Prompt: ...
+
+    @abstractmethod
+    def interpret(self, harness: Harness, answers: Sequence[Answer]) -> Output: ...
+
+    def support(self, output: Output) -> dict[str, float]:
+        """Each component's log-odds in favour of including."""
+        return {name: -odds if name.startswith("exclude") else odds for name, odds in output.odds.items()}
+
+
+class Checklist(Style):
+    longest_part = 300
+    shares_reading = True
+
+    def __init__(self, contract: Contract) -> None:
+        super().__init__(contract)
+        self.rules = {
+            f"{side}_{number}": rule
+            for side, rules in (("include", contract.include), ("exclude", contract.exclude))
+            for number, rule in enumerate(rules, 1)
+        } | {OVERALL: "The criteria as a whole"}
+        self._system = Message(
+            "system",
+            "You screen studies for a systematic review. Answer each question about the study with Yes or No."
+            f"\n\n{contract.text}",
+        )
+
+    def start(self) -> Harness:
+        forms = {
+            "include": 'Does this study meet the criterion "{}"?',
+            "exclude": 'Does "{}" describe this study?',
+        }
+        parts = {
+            name: forms[name.partition("_")[0]].format(_shorten(rule, QUOTED_WORDS))
+            for name, rule in self.rules.items()
+            if name != OVERALL
+        }
+        return Harness(parts | {OVERALL: "Should this study be included in the review?"})
+
+    def prefix(self, harness: Harness) -> Prefix:
+        messages = [self._system]
+        for demo in harness.demos:
+            messages.append(
+                Message("user", f"Title:{_body(demo)}\n\nQuestion: {defuse(harness.parts[OVERALL])}")
+            )
+            messages.append(Message("assistant", "Yes" if demo.label == "include" else "No"))
+        return tuple(messages), "Title:"
+
+    def prompt(self, harness: Harness, record: Record) -> Prompt:
+        slots = (Slot("answer", options=("Yes", "No")),)
+        asks = tuple(Ask(f" {defuse(harness.parts[name])}", slots) for name in self.rules)
+        return Prompt(*self.prefix(harness), f"{_body(record)}\n\nQuestion:", asks)
+
+    def interpret(self, harness: Harness, answers: Sequence[Answer]) -> Output:
+        odds = {
+            name: answer.logprobs["answer"]["Yes"] - answer.logprobs["answer"]["No"]
+            for name, answer in zip(self.rules, answers, strict=True)
+        }
+        checks = "\n".join(
+            f"{name} {'yes' if value > 0 else 'no'}: {_shorten(self.rules[name], 6)}"
+            for name, value in odds.items()
+        )
+        # The geometric mean of the chances of passing: one clear failure counts for more than many clear passes.
+        support = self.support(Output(odds)).values()
+        passing = min(
+            -sum(max(-value, 0) + math.log1p(math.exp(-abs(value))) for value in support) / len(odds), -1e-15
+        )
+        margin = passing - math.log(-math.expm1(passing))
+        return Output(odds, margin, "include" if margin >= 0 else "exclude", checks)
+
+
+class _Instructed(Style):
+    """A style whose harness is one block of instructions ahead of the record."""
+
+    longest_part = 2000
+    output_note: str
+
+    def __init__(self, contract: Contract) -> None:
+        super().__init__(contract)
+        self.rules = {INSTRUCTIONS: "The criteria as a whole"}
+
+    def start(self) -> Harness:
+        subject = f" on this subject: {self.contract.topic}" if self.contract.topic else ""
+        return Harness(
+            {
+                INSTRUCTIONS: f"Decide from its title and abstract whether a record belongs in a systematic review{subject}.\n"
+                "A record belongs if it meets every inclusion criterion and no exclusion criterion. "
+                f"Where the abstract leaves this open, keep the record.\n{self.output_note}"
+            }
+        )
+
+    def interpret(self, harness: Harness, answers: Sequence[Answer]) -> Output:
+        (answer,) = answers
+        margin = answer.logprobs["label"]["include"] - answer.logprobs["label"]["exclude"]
+        label: Label = "include" if answer.values["label"] == "include" else "exclude"
+        return Output({INSTRUCTIONS: margin}, margin, label, defuse(answer.values.get("checks", "")).strip())
+
+
+class Direct(_Instructed):
+    output_note = "Reply with one word: include or exclude."
+
+    def prefix(self, harness: Harness) -> Prefix:
+        messages = [Message("system", f"{defuse(harness.parts[INSTRUCTIONS])}\n\n{self.contract.text}")]
+        for demo in harness.demos:
+            messages += [
+                Message("user", f"Title:{_body(demo)}{self._ask.text}"),
+                Message("assistant", demo.label),
+            ]
+        return tuple(messages), "Title:"
+
+    @cached_property
+    def _ask(self) -> Ask:
+        return Ask("\n\nInclude or exclude?", (Slot("label", options=LABELS),))
+
+    def prompt(self, harness: Harness, record: Record) -> Prompt:
+        return Prompt(*self.prefix(harness), _body(record), (self._ask,))
+
+
+class Paper(_Instructed):
+    """DSPy's ChatAdapter writes the prompt. The field markers of the reply are written for the model."""
+
+    output_note = "Give 2 to 5 checks, one a line and at most 8 words each, that name the deciding criteria. Then give the label."
+    slots = (
+        Slot("checks", "[[ ## checks ## ]]\n", max_tokens=CHECKS_TOKENS, stop=("[[",)),
+        Slot("label", "\n\n[[ ## label ## ]]\n", LABELS),
+    )
+
+    def __init__(self, contract: Contract) -> None:
+        super().__init__(contract)
+        self._frames: dict[str, tuple[tuple[Message, ...], list[str]]] = {}
+
+    def _frame(self, harness: Harness) -> tuple[tuple[Message, ...], list[str]]:
+        from localcal.tasks.programs import paper_frame
+
+        if (key := harness.hash) not in self._frames:
+            self._frames[key] = paper_frame(self.contract, harness)
+        return self._frames[key]
+
+    def prefix(self, harness: Harness) -> Prefix:
+        messages, (opening, _, _) = self._frame(harness)
+        return messages, opening
+
+    def prompt(self, harness: Harness, record: Record) -> Prompt:
+        messages, (opening, between, closing) = self._frame(harness)
+        body = f"{defuse(record.title)}{between}{defuse(record.abstract)}"
+        return Prompt(messages, opening, body, (Ask(closing, self.slots),))
+
+
+def style_of(contract: Contract) -> Style:
+    if not contract.include:
+        raise ContractError(
+            "The review has no inclusion criteria.", "Add them under [criteria] in review.toml."
+        )
+    styles: dict[str, type[Checklist | Paper | Direct]] = {
+        "checklist": Checklist,
+        "paper": Paper,
+        "label": Direct,
+    }
+    return styles[contract.style](contract)
