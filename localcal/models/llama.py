@@ -1,6 +1,7 @@
 """llama.cpp in process: the prefix is computed once, and each body once for all its asks."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -193,10 +194,12 @@ class LlamaBackend:
             replies[sequence] = reply(
                 self._vocabulary, prompt.asks[index], closing, prompt.temperature, prompt.seed
             )
-            feeds.append(Feed(sequence, shared + len(job.body), next(replies[sequence])))
+            feeds.append(Feed(sequence, shared + len(job.body), next(replies[sequence]), source))
+        saved: Counter[int] = Counter()
         while feeds:
             fed, feeds = feeds, []
-            for feed, logits in zip(fed, self._context.answer(fed), strict=True):
+            for feed, logits, count in zip(fed, self._context.answer(fed), self._context.shared, strict=True):
+                saved[feed.sequence] += count
                 try:
                     tokens = replies[feed.sequence].send(logits)
                     feeds.append(Feed(feed.sequence, feed.position + len(feed.tokens), tokens))
@@ -204,7 +207,8 @@ class LlamaBackend:
                     answers[feed.sequence] = finished.value
                     self._context.drop(feed.sequence)
         for sequence, (_, job, _) in zip(sequences, wave, strict=False):
-            job.answers.append(answers[sequence])
+            answer = answers[sequence]
+            job.answers.append(replace(answer, tokens_read=answer.tokens_read - saved[sequence]))
 
     def close(self) -> None:
         if not self._closed:

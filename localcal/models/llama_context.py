@@ -20,6 +20,7 @@ Floats = NDArray[np.float32]
 
 BATCH = 512
 SEQUENCES = 64
+LONGEST_SHARED = 32
 # A recurrent layer keeps a whole state per sequence, used or not.
 RECURRENT_SEQUENCES = 4
 
@@ -35,11 +36,23 @@ logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL + 1)
 
 @dataclass(frozen=True)
 class Feed:
-    """Tokens to add to a sequence that already holds `position` of them."""
+    """Tokens to add to a sequence that already holds `position` of them.
+
+    Fresh forks of one sequence name it as their `source`, and tokens that they all begin with are read once.
+    """
 
     sequence: int
     position: int
     tokens: Sequence[int]
+    source: int | None = None
+
+
+@dataclass
+class _Row:
+    token: int
+    position: int
+    sequences: list[int]
+    wanted: bool
 
 
 @dataclass(frozen=True)
@@ -75,6 +88,7 @@ class Context:
         # process on architectures that lack the hook, Qwen2 among them.
         self._watched = f"l_out-{llama_cpp.llama_model_n_layer(model) - 2}".encode()
         self._hidden: list[Floats] | None = None
+        self.shared: list[int] = []  # for each of the last feeds, the tokens that an earlier feed had brought
         params = llama_cpp.llama_context_default_params()
         params.n_ctx, params.n_batch, params.n_ubatch = cells, BATCH, BATCH
         params.n_seq_max = params.n_outputs_max = self.sequences
@@ -88,7 +102,7 @@ class Context:
                 "Close other programs, or lower `context` in review.toml.",
             )
         self._memory: Any = llama_cpp.llama_get_memory(self._context)
-        self._batch = llama_cpp.llama_batch_init(BATCH, 0, 1)
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, self.sequences)
         # Python would swallow a Ctrl-C that arrived inside the callback on the main thread.
         self._worker = ThreadPoolExecutor(1)
 
@@ -120,26 +134,46 @@ class Context:
         parts = np.split(np.concatenate(hidden).reshape(-1, self._width), np.cumsum(lengths)[:-1])
         return [part.mean(axis=0) if len(part) else None for part in parts]
 
+    def _rows(self, feeds: Sequence[Feed], logits: bool) -> list[_Row]:
+        rows: list[_Row] = []
+        begun: dict[tuple[int, ...], _Row] = {}
+        self.shared = []
+        for feed in feeds:
+            self.shared.append(0)
+            for offset, token in enumerate(feed.tokens):
+                last = offset == len(feed.tokens) - 1
+                row = _Row(token, feed.position + offset, [], logits and last)
+                if feed.source is not None and offset < LONGEST_SHARED and not last and not self.recurrent:
+                    row = begun.setdefault((feed.source, *feed.tokens[: offset + 1]), row)
+                if row.sequences:
+                    self.shared[-1] += 1
+                else:
+                    rows.append(row)
+                row.sequences.append(feed.sequence)
+        return rows
+
     def _decode(self, feeds: Sequence[Feed], *, logits: bool) -> list[Floats]:
-        rows = [
-            (token, feed.position + offset, feed.sequence, logits and offset == len(feed.tokens) - 1)
-            for feed in feeds
-            for offset, token in enumerate(feed.tokens)
-        ]
+        rows = self._rows(feeds, logits)
         found: list[Floats] = []
         batch = self._batch
         for start in range(0, len(rows), BATCH):
             chunk = rows[start : start + BATCH]
             batch.n_tokens = len(chunk)
-            for index, (token, position, sequence, wanted) in enumerate(chunk):
-                batch.token[index], batch.pos[index], batch.logits[index] = token, position, wanted
-                batch.n_seq_id[index], batch.seq_id[index][0] = 1, sequence
+            for index, row in enumerate(chunk):
+                batch.token[index], batch.pos[index], batch.logits[index] = (
+                    row.token,
+                    row.position,
+                    row.wanted,
+                )
+                batch.n_seq_id[index] = len(row.sequences)
+                for place, sequence in enumerate(row.sequences):
+                    batch.seq_id[index][place] = sequence
             if status := self._worker.submit(llama_cpp.llama_decode, self._context, batch).result():
                 raise ModelError(
                     f"llama.cpp failed while reading (status {status}).",
                     "Free some memory, then run the same command.",
                 )
-            for index in (index for index, row in enumerate(chunk) if row[3]):
+            for index in (index for index, row in enumerate(chunk) if row.wanted):
                 pointer: Any = llama_cpp.llama_get_logits_ith(self._context, index)
                 found.append(np.ctypeslib.as_array(pointer, (self._vocabulary,)).copy())
         return found

@@ -1,6 +1,7 @@
 """The three output styles: how a record becomes a prompt, and the answers an output."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,7 +15,7 @@ from localcal.tasks.harness import Demo, Harness, Output
 
 INSTRUCTIONS = "classify"  # the one component of the `paper` and `label` styles, named as in the paper
 OVERALL = "overall"
-QUOTED_WORDS = 24  # of a criterion, in its starting question; the whole of it is in the prefix
+QUOTED_WORDS = 24  # of a criterion, in its starting question
 CHECKS_TOKENS = 80
 LABELS = ("include", "exclude")
 
@@ -27,6 +28,17 @@ def _body(record: Record | Demo) -> str:
 
 def _shorten(text: str, words: int) -> str:
     return " ".join(text.split()[:words])
+
+
+def _gist(rule: str) -> str:
+    """A long criterion without its asides, and ended at a comma if it is still long. The prefix has all of it."""
+    if len(rule.split()) > QUOTED_WORDS // 2:
+        rule = re.sub(r"\s*\([^()]*\)", "", rule).strip() or rule
+    if len(rule.split()) <= QUOTED_WORDS:
+        return rule
+    start = _shorten(rule, QUOTED_WORDS)
+    clause = re.fullmatch(r"((?:\S+ ){4,}\S+)[,;:](?: .*)?", start)
+    return clause[1] if clause else start
 
 
 class Style(ABC):
@@ -74,16 +86,14 @@ class Checklist(Style):
         )
 
     def start(self) -> Harness:
-        forms = {
-            "include": 'Does this study meet the criterion "{}"?',
-            "exclude": 'Does "{}" describe this study?',
-        }
+        # Questions that begin alike are cheaper, since llama.cpp reads their common start once.
+        forms = {"include": "Does the abstract mention {}?", "exclude": 'Does this describe the study: "{}"?'}
         parts = {
-            name: forms[name.partition("_")[0]].format(_shorten(rule, QUOTED_WORDS))
+            name: forms[name.partition("_")[0]].format(_gist(rule))
             for name, rule in self.rules.items()
             if name != OVERALL
         }
-        return Harness(parts | {OVERALL: "Should this study be included in the review?"})
+        return Harness(parts | {OVERALL: "Is this study relevant to the review?"})
 
     def prefix(self, harness: Harness) -> Prefix:
         messages = [self._system]
