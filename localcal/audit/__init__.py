@@ -1,0 +1,1 @@
+"""The report, the bundle and its verification."""

@@ -1,0 +1,5 @@
+"""`report`, `bundle` and `verify`."""
+
+import typer
+
+app = typer.Typer()
