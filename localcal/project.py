@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from localcal.calibration import rules
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
-from localcal.store.connection import connect, explained
+from localcal.store.connection import connect, explained, is_encrypted
 from localcal.tasks.review_toml import FILE_NAME
 
 if TYPE_CHECKING:
@@ -52,8 +52,9 @@ class Project:
         task: str = "screening",
         style: str = "checklist",
         model: str | None = None,
+        passphrase: str | None = None,
     ) -> Self:
-        """Start a review. `criteria` is a text file of sentences or bullets."""
+        """Start a review. `criteria` is a text file of sentences or bullets. A `passphrase` encrypts it."""
         from localcal.calibration.founding import rules_text
 
         folder = Path(folder).absolute()
@@ -61,13 +62,13 @@ class Project:
             raise InputError(f"{folder} already holds a project.", "Choose another folder.")
         source = rules_text(Path(criteria) if criteria else None, task=task, style=style, model=model)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        project = cls(folder, connect(folder / DATABASE, passphrase), passphrase)
         rules.write(folder / FILE_NAME, source)
-        project = cls(folder, connect(folder / DATABASE))
         project.settings()
         return project
 
     @classmethod
-    def open(cls, folder: str | Path = ".") -> Self:
+    def open(cls, folder: str | Path = ".", passphrase: str | None = None) -> Self:
         """If `review.toml` is missing, it is written again from the database."""
         folder = Path(folder).absolute()
         if not (folder / DATABASE).exists():
@@ -75,7 +76,8 @@ class Project:
                 f"{folder} is not a project: it has no {DATABASE}.",
                 "Name one with -C, or run `localcal init DIR`.",
             )
-        project = cls(folder, connect(folder / DATABASE))
+        db = connect(folder / DATABASE, passphrase)
+        project = cls(folder, db, passphrase if is_encrypted(db) else None)
         if not (folder / FILE_NAME).exists():
             rules.restore(project.db, folder / FILE_NAME)
         return project
@@ -249,6 +251,13 @@ class Project:
                 key_password=key_password,
                 progress=progress,
             )
+
+    def encrypt(self, passphrase: str) -> None:
+        """Encrypt the database, or change its passphrase."""
+        from localcal.store import encryption
+
+        self.db = encryption.rewrite(self.db, self.folder / DATABASE, passphrase)
+        self.passphrase = passphrase
 
     def status(self) -> dict[str, Any]:
         from localcal.calibration import showing

@@ -1,15 +1,19 @@
 """What every command shares: the project folder, `--json`, and the two consoles."""
 
 import json
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
 
+from localcal.core.errors import InputError
 from localcal.core.progress import Progress
 from localcal.core.text import printable
 
@@ -19,6 +23,8 @@ if TYPE_CHECKING:
     from localcal.project import Project
 
 T = TypeVar("T")
+
+PASSPHRASE = "LOCALCAL_PASSPHRASE"
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on standard output.")]
 
@@ -65,10 +71,38 @@ def live() -> Iterator[Progress]:
         yield progress
 
 
+def at_terminal() -> bool:
+    """Whether a person can be asked a question."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def new_passphrase(*variables: str) -> str:
+    """From the first of these environment variables that is set, or typed twice."""
+    if given := next(filter(None, map(os.environ.get, variables)), None):
+        return given
+    if not at_terminal():
+        raise InputError("A new passphrase is needed.", f"Run this at a terminal, or set {variables[-1]}.")
+    errors.print("Without the passphrase, no one can recover the project.")
+    return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
+
+
+def unlocked(attempt: Callable[[str | None], T]) -> T:
+    """Call `attempt` with no passphrase, and again with the user's if it turns out to need one."""
+    from localcal.store.connection import Locked
+
+    try:
+        return attempt(None)
+    except Locked:
+        if not (os.environ.get(PASSPHRASE) or at_terminal()):
+            raise
+    return attempt(os.environ.get(PASSPHRASE) or typer.prompt("Passphrase", hide_input=True, err=True))
+
+
 @contextmanager
 def opened(context: typer.Context) -> Iterator["Project"]:
     """The project that `-C` names, or the one in the current folder."""
     from localcal.project import Project
+    from localcal.store.connection import explained
 
-    with Project.open(context.obj or Path.cwd()) as project:
+    with explained(), unlocked(partial(Project.open, context.obj or Path.cwd())) as project:
         yield project

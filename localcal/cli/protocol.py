@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from localcal.cli import results
-from localcal.cli.common import Json, emit, live, opened, say
+from localcal.cli.common import PASSPHRASE, Json, emit, live, new_passphrase, opened, say
 
 app = typer.Typer()
 
@@ -44,13 +44,21 @@ def init(
         str, typer.Option("--style", metavar="STYLE", help="checklist, paper or label.")
     ] = "checklist",
     model: Model = None,
+    encrypt: Annotated[
+        bool, typer.Option("--encrypt", help=f"Encrypt it, with a passphrase that you type or {PASSPHRASE}.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Start a review in a new folder."""
     from localcal.project import Project
 
     with Project.init(
-        (context.obj or Path()) / folder, criteria=criteria, task=task, style=style, model=model
+        (context.obj or Path()) / folder,
+        criteria=criteria,
+        task=task,
+        style=style,
+        model=model,
+        passphrase=new_passphrase(PASSPHRASE) if encrypt else None,
     ) as project:
         settings = project.settings()
     value = {"folder": project.folder, "model": settings.model, **settings.contract.body}

@@ -1,14 +1,15 @@
 """Opening `review.db`, and writing to it."""
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlite_utils import Database
 
-from localcal.core.errors import StoreError
+from localcal.core.errors import InputError, StoreError
 from localcal.store import history
 from localcal.store.migrations import migrate
 
@@ -25,28 +26,86 @@ _REMEDIES = {
 }
 
 
+class Locked(StoreError):
+    """The database is encrypted, and the passphrase is missing or wrong."""
+
+
+def _code(error: Exception) -> str:
+    """SQLite's name for a fault. The two drivers share this attribute, and no exception class."""
+    return getattr(error, "sqlite_errorname", None) or ""
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Turn a fault of the disk or the file into a `StoreError`. Faults in a query pass unchanged."""
     try:
         yield
-    except sqlite3.Error as error:
-        name = getattr(error, "sqlite_errorname", "")
-        remedy = next((text for code, text in _REMEDIES.items() if name.startswith(code)), None)
+    except Exception as error:
+        remedy = next((text for code, text in _REMEDIES.items() if _code(error).startswith(code)), None)
         if remedy is None:
             raise
         raise StoreError(f"The project's database cannot be used: {error}.", remedy) from None
 
 
-def connect(path: Path) -> Database:
-    """Open the database, making it if need be, for its owner alone."""
+def _unlock(path: Path, passphrase: str | None) -> sqlite3.Connection | None:
+    """A connection, unless the file cannot be read with this passphrase, or without one."""
+    if passphrase is None:
+        connection = sqlite3.connect(path, timeout=WAIT_SECONDS)
+    else:
+        import sqlcipher3
+
+        connection = sqlcipher3.connect(str(path), timeout=WAIT_SECONDS)
+        connection.execute("PRAGMA cipher_log_level = NONE")
+        # Keyboards differ in how they spell an accented letter.
+        connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))  # type: ignore[attr-defined]
+    try:
+        connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    except Exception as error:
+        connection.close()
+        if _code(error) != "SQLITE_NOTADB":
+            raise
+        return None
+    return connection
+
+
+def bare(path: Path, passphrase: str | None = None) -> Database:
+    """Open a database as it is, or make an empty one for its owner alone.
+
+    A new one is encrypted if there is a passphrase. One that is not encrypted opens with any or none.
+    """
+    if passphrase == "":
+        raise InputError("The passphrase is empty.", "Choose several words.")
     if not path.exists():
         path.touch(mode=0o600)
     with explained():
-        db = Database(sqlite3.connect(path, timeout=WAIT_SECONDS), execute_plugins=False)
-        for pragma in ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON", "temp_store=MEMORY"):
+        # SQLite is asked, not the file's header: closing the file would drop this process's locks on it.
+        connection = _unlock(path, passphrase) or (_unlock(path, None) if passphrase else None)
+        if connection is None and passphrase:
+            raise Locked(f"The passphrase is wrong, or {path.name} is damaged.", "Nothing was changed.")
+        if connection is None:
+            raise Locked(
+                f"{path.name} is encrypted, or damaged.",
+                "Give its passphrase at a terminal, or in LOCALCAL_PASSPHRASE.",
+            )
+        db = Database(connection, execute_plugins=False)
+        for pragma in ("secure_delete=ON", "temp_store=MEMORY"):
+            db.execute(f"PRAGMA {pragma}")
+    return db
+
+
+def is_encrypted(db: Database) -> bool:
+    return not isinstance(db.conn, sqlite3.Connection)
+
+
+def connect(path: Path, passphrase: str | None = None) -> Database:
+    """Open a project's database, making it or bringing it up to date if need be."""
+    db = bare(path, passphrase)
+    with ExitStack() as failed, explained():
+        failed.callback(db.close)
+        for pragma in ("journal_mode=WAL", "foreign_keys=ON"):
             db.execute(f"PRAGMA {pragma}")
         migrate(db)
+        failed.pop_all()
     return db
 
 
