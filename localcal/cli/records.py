@@ -81,7 +81,10 @@ def export(
     ranked: Annotated[bool, typer.Option("--ranked", help="Put the highest score first.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Write records, decisions and predictions as .csv, .xlsx, .ris or .jsonl."""
+    """Write records, decisions and predictions as .csv, .xlsx, .ris or .jsonl.
+
+    For ASReview, write .ris or NAME.asreview.csv.
+    """
     kinds = [kind.strip() for listed in only or () for kind in listed.split(",")]
     with opened(context) as project:
         count = project.export(file, everything=everything, only=kinds, ranked=ranked)

@@ -17,7 +17,8 @@ _DOI = re.compile(r"10\.\d{4,9}/[^\s\"]+")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?=\D|$|\d{4}$)")
 _NUMBER = re.compile(r"\d{1,15}")
 _PLACEHOLDER = re.compile(
-    r"\W*(?:n/?a|nan|null|none|unknown|(?:abstract )?not available|no abstract(?: is)?(?: available)?|)\W*",
+    r"\W*(?:n/?a|nan|null|none|unknown|(?:abstract )?not available|no abstract(?: is)?(?: available)?|)\W*"
+    r"|#(?:NAME\?|VALUE!|REF!)",
     re.I,
 )
 _LABEL_LIKE = re.compile(r"label|decision|inclu|exclu|relevan|screen|verdict", re.I)
@@ -137,7 +138,8 @@ class EntryReader:
             return ()
         picked = parse_picked(parts.one("picked") or named.get("picked", ""))
         reason, note = ("\n".join(parts.best(role)) or named.get(role, "") for role in ("reason", "note"))
-        return tuple(Vote(label, picked, who, reason, note) for who, label in cast)
+        settles = bool(parts.one("conflict"))
+        return tuple(Vote(label, picked, who, reason, note, settles) for who, label in cast)
 
     def _entry(self, row: Row) -> Entry | None:
         parts = _Parts(row)

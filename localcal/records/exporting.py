@@ -20,8 +20,8 @@ FILTERS = (
     "predicted-include", "predicted-exclude", "predicted-unsure",
 )  # fmt: skip
 
-# A source's field under one of these names would be taken for ours.
-_TAKEN = {*map(key, EXPORTED), *COLUMNS["label"], ""}
+# A source's field under one of these names would be taken for ours, or for ASReview's.
+_TAKEN = {*map(key, EXPORTED), *COLUMNS["label"], "groupid", "datasetid", "datasetrow", ""}
 _DETAILS = ("authors", "year", "journal", "volume", "issue", "pages", "pmid", "url")
 
 
@@ -83,7 +83,7 @@ def _check_target(path: Path, protected: Sequence[Path]) -> None:
     for own in protected:
         if path.resolve() == own.resolve() or (path.exists() and own.exists() and path.samefile(own)):
             raise InputError(f"{path} is one of the project's own files.", "Choose another name.")
-    if path.suffix.lower() not in WRITERS:
+    if not path.name.lower().endswith(tuple(WRITERS)):
         raise InputError(f"{path.name} names no format.", f"End the name with {', '.join(WRITERS)}.")
     if path.is_dir() or not path.parent.is_dir():
         cause = f"{path} is a folder." if path.is_dir() else f"The folder {path.parent} does not exist."
@@ -108,6 +108,7 @@ def export(
     for name in only:
         if name not in FILTERS:
             raise InputError(f"Records cannot be chosen by {name!r}.", f"Choose from {', '.join(FILTERS)}.")
+    write = next(writer for ending, writer in WRITERS.items() if path.name.lower().endswith(ending))
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "wb") as file, exports.snapshot(db):
@@ -115,7 +116,7 @@ def export(
             if ranked:
                 # What the model could not judge comes first, since a person must read it.
                 outcomes.sort(key=lambda one: -(2 if one.problem else -1 if one.score is None else one.score))
-            WRITERS[path.suffix.lower()](file, lambda: _lines(db, outcomes, everything))
+            write(file, lambda: _lines(db, outcomes, everything))
             file.flush()
             os.fsync(file.fileno())
         Path(draft).replace(path)

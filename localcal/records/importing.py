@@ -62,7 +62,7 @@ class _Importer:
         if screened and not intake.new:
             imports.uncount(self.db, intake.import_id)
         best_first = reader.from_asreview and len(intake.votes) < intake.read
-        intake.finish(self.picked or ("ranked" if best_first else "unstated"))
+        intake.finish(self.picked, "ranked" if best_first else "unstated")
         warnings = list(reader.warnings)
         if intake.again:
             warnings.append("This file was imported before.")

@@ -104,8 +104,11 @@ class Intake:
             self._numbers.setdefault(entry.number, record_id)
         return record_id
 
-    def finish(self, picked: Picked) -> None:
-        """Choose the text of the groups that grew, and add the labels."""
+    def finish(self, stated: Picked | None, inferred: Picked) -> None:
+        """Choose the text of the groups that grew, and add the labels.
+
+        How they were picked is what the file says, else what the user `stated`, else what was `inferred`.
+        """
         groups.choose_text(self.db, self._touched)
         for record_id, votes in self.votes:
             for vote in votes:
@@ -114,8 +117,9 @@ class Intake:
                     record_id,
                     vote.label,
                     import_id=self.import_id,
-                    picked=picked if vote.picked == "unstated" else vote.picked,
+                    picked=(stated if vote.picked in (None, "unstated") else None) or vote.picked or inferred,
                     reviewer=vote.reviewer,
                     reason=vote.reason,
                     note=vote.note,
+                    settles=vote.settles,
                 )

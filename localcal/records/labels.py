@@ -36,13 +36,14 @@ _NAMED = re.compile(r"^(?:<p>)?(localcal|asreview)_(\w+): (.*?)(?:</p>)?$", re.M
 
 @dataclass(frozen=True, slots=True)
 class Vote:
-    """One person's decision as a file gives it."""
+    """One person's decision as a file gives it. It `settles` if it was typed beside an exported conflict."""
 
     label: Label
-    picked: Picked = "unstated"
+    picked: Picked | None = None
     reviewer: str = ""
     reason: str = ""
     note: str = ""
+    settles: bool = False
 
 
 def parse_label(text: str) -> Label | None:
@@ -60,9 +61,9 @@ def parse_label(text: str) -> Label | None:
     return _WORDS[word]
 
 
-def parse_picked(text: str) -> Picked:
+def parse_picked(text: str) -> Picked | None:
     known: tuple[Picked, ...] = get_args(Picked)
-    return next((one for one in known if one == text.lower()), "unstated")
+    return next((one for one in known if one == text.lower()), None)
 
 
 @dataclass(frozen=True, slots=True)

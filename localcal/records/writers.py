@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -52,20 +52,20 @@ def _cells(line: Line) -> dict[str, Any]:
     return line.values | {name: "; ".join(values) for name, values in line.others.items()}
 
 
-def _header(rows: Iterable[Iterable[str]]) -> list[str]:
-    return list(dict.fromkeys([*EXPORTED, *{name: None for row in rows for name in row}]))
+def _further(rows: Iterable[Iterable[str]]) -> list[str]:
+    return [name for name in {name: None for row in rows for name in row} if name not in EXPORTED]
 
 
-def write_csv(file: BinaryIO, lines: Lines) -> None:
-    header = _header(line.others for line in lines())
+def write_csv(file: BinaryIO, lines: Lines, own: Sequence[str] = EXPORTED) -> None:
+    extra = _further(line.others for line in lines())
+    header = [*own, *extra]
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-    text.write(",".join(EXPORTED))
+    text.write(",".join(own))
     # Quoting every text keeps it in one cell where Excel expects semicolons, too.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    extra = [guard(name) for name in header[len(EXPORTED) :]]
     text.write("," if extra else "")
-    writer.writerow(extra)
+    writer.writerow(map(guard, extra))
     for cells in map(_cells, lines()):
         writer.writerow(
             guard(value) if isinstance(value := cells.get(name), str) else value for name in header
@@ -83,7 +83,7 @@ def _spread(line: Line) -> dict[str, Any]:
 def write_xlsx(file: BinaryIO, lines: Lines) -> None:
     from xlsxwriter import Workbook
 
-    columns = {name: index for index, name in enumerate(_header(map(_spread, lines())))}
+    columns = {name: index for index, name in enumerate([*EXPORTED, *_further(map(_spread, lines()))])}
     # Otherwise the text would pass through the system's temporary folder.
     with Workbook(file, {"in_memory": True, "use_zip64": True}) as book:
         sheet, bold = book.add_worksheet("records"), book.add_format({"bold": True})
@@ -137,4 +137,16 @@ def write_ris(file: BinaryIO, lines: Lines) -> None:
         file.write(f"{tags}ER  - \r\n\r\n".encode())
 
 
-WRITERS = {".csv": write_csv, ".xlsx": write_xlsx, ".jsonl": write_jsonl, ".ris": write_ris}
+def write_asreview_csv(file: BinaryIO, lines: Lines) -> None:
+    """ASReview 3.0 fails on any table that has a `duplicate_of` column."""
+    write_csv(file, lines, [name for name in EXPORTED if name != "duplicate_of"])
+
+
+# By the ending of the file's name. The first that fits is used.
+WRITERS: dict[str, Callable[[BinaryIO, Lines], None]] = {
+    ".asreview.csv": write_asreview_csv,
+    ".csv": write_csv,
+    ".xlsx": write_xlsx,
+    ".jsonl": write_jsonl,
+    ".ris": write_ris,
+}

@@ -8,8 +8,9 @@ from sqlite_utils import Database
 
 BY_HAND = "by hand"
 EXPORTED_HERE = "exported from here"
-# An abstract gives way only to one this much longer. A copyright line is no reason to read a record again.
-FULLER = 1.3
+# A title, then an abstract, gives way only to one this many times as long: a copyright line is no reason for
+# the model to read a record again.
+_FULLER = (2, 1.3)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def brief(db: Database, record_id: int) -> Brief:
 
 
 def unique_id(db: Database, record_id: int) -> int | None:
-    row = db.execute("SELECT unique_id FROM members WHERE id = ?", [min(record_id, 2**62)]).fetchone()
+    row = db.execute("SELECT unique_id FROM members WHERE id = ?", [str(record_id)]).fetchone()
     return int(row[0]) if row else None
 
 
@@ -64,10 +65,10 @@ def choose_text(db: Database, unique_ids: Iterable[int]) -> None:
             [one],
         ).fetchall()
         chosen = []
-        for column in (2, 3):
+        for column, fuller in enumerate(_FULLER, 2):
             text = ""
             for row in rows:
-                if len(row[column]) > len(text) * FULLER:
+                if len(row[column]) > len(text) * fuller:
                     text = row[column]
             best = max((row for row in rows if row[column] == text), key=lambda row: row[1])[0]
             chosen.append(best if best != one and text else None)

@@ -82,31 +82,36 @@ def take(
     reviewer: str,
     reason: str,
     note: str,
+    settles: bool,
 ) -> None:
     """Add a label from a file, inside the import's transaction.
 
-    It never replaces an include or an exclude with something else: that makes a conflict.
+    A duplicate's label stands beside the others. A label for a known record replaces "unsure", but it makes a
+    conflict with an include or an exclude, unless it `settles` one.
     """
     history = _history(db, record_id)
-    over = []
-    if history:
-        sha256, counted = db.conn.execute(
-            """SELECT sha256, counted AND import_id = i.id FROM imports i, records r
-            WHERE i.id = ? AND r.id = ?""",
-            (import_id, record_id),
-        ).fetchone()
-        if not counted:
-            own = [vote for vote, _, stands in history if stands and reviewer in ("", vote.reviewer)]
-            same = [vote for vote in own if vote.label == label]
-            if not same and any(sha == sha256 and vote.label == label for vote, sha, _ in history):
-                return  # this file's label was taken once, and overruled since
-            if same and picked in ("unstated", same[0].picked) and _says(same, reason, note):
+    sha256, duplicate = db.conn.execute(
+        "SELECT sha256, counted AND import_id = i.id FROM imports i, records r WHERE i.id = ? AND r.id = ?",
+        (import_id, record_id),
+    ).fetchone()
+    over: list[Standing] = []
+    if history and not duplicate:
+        votes = [vote for vote, _, stands in history if stands]
+        own = [vote for vote in votes if reviewer in ("", vote.reviewer)]
+        same = [vote for vote in own if vote.label == label]
+        taken = any(sha == sha256 and vote.label == label for vote, sha, _ in history)
+        if settles and not taken and len({vote.label for vote in votes}) > 1:
+            over = votes
+        elif not same:
+            if taken:  # from this very file, and overruled since
                 return
-            over = [vote for vote in own if vote.label in (label, "unsure") and vote.reviewer == reviewer]
-            if over:
-                picked = over[0].picked if picked == "unstated" else picked
-                if same:
-                    reason, note = reason or same[-1].reason, note or same[-1].note
+            over = [vote for vote in own if vote.label == "unsure"]
+        elif picked in ("unstated", same[0].picked) and _says(same, reason, note):
+            return
+        else:
+            over = [vote for vote in same if vote.reviewer == reviewer]
+            reason, note = reason or same[-1].reason, note or same[-1].note
+        picked = over[0].picked if over and picked == "unstated" else picked
     _append(db, (record_id, label, picked, reviewer, reason, note, import_id), over)
 
 

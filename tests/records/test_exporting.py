@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import zipfile
@@ -114,6 +115,16 @@ def test_all_adds_the_duplicates(desk):
         ("a", "", "include", "1"),
         ("b", "a", "include", "1"),
     ]
+
+
+def test_the_table_for_asreview_has_its_labels_and_none_of_its_reserved_names(desk, fresh):
+    desk.add("title,label,group_id\nOne,include,4\nTwo,unsure,5\n")
+    text = desk.export("asreview.csv").read_text(encoding="utf-8-sig")
+    rows = list(csv.DictReader(text.splitlines()))
+    assert [row["asreview_label"] for row in rows] == ["1", ""]
+    assert rows[0].keys().isdisjoint({"duplicate_of", "group_id"})
+    fresh.add(text)
+    assert fresh.labels == ["include", "unsure"]
 
 
 def test_no_cell_becomes_a_formula(desk):

@@ -91,6 +91,21 @@ def test_a_group_is_public_only_if_the_text_that_is_read_is(desk):
     assert desk.records[0].public
 
 
+def test_loading_decisions_takes_work_in_step_with_their_number(desk):
+    def work():
+        steps = []
+        desk.db.conn.set_progress_handler(lambda: steps.append(1), 100)
+        records.labelled(desk.db)
+        records.load(desk.db)
+        desk.db.conn.set_progress_handler(None, 0)
+        return len(steps)
+
+    desk.add_rows(*({"title": f"Study {number}", "label": "0"} for number in range(200)))
+    few = work()
+    desk.add_rows(*({"title": f"Study {number}", "label": "0"} for number in range(200, 800)))
+    assert work() < 5 * few
+
+
 def test_real_exports_match_their_manifest(public_data, tmp_path):
     with (public_data / "formats" / "MANIFEST.tsv").open(encoding="utf-8") as file:
         manifest = list(csv.DictReader(file, delimiter="\t"))

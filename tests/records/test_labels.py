@@ -68,6 +68,24 @@ def test_a_file_resolves_unsure_but_conflicts_with_a_decision(desk):
     assert desk.labels == ["exclude", "exclude"]
 
 
+def test_a_label_typed_beside_an_exported_conflict_settles_it(desk):
+    desk.add_rows({"title": TITLE, "notes": 'RAYYAN-INCLUSION: {"A"=>"Included", "B"=>"Excluded"}'})
+    desk.add_rows(desk.exported()[0] | {"label": "exclude"})
+    assert desk.labels == ["exclude"]
+
+
+def test_back_from_asreview_only_the_new_labels_are_ranked(desk):
+    desk.add("title,label\nOne,1\nTwo,\nThree,\n")
+    rows = desk.exported()
+    rows[1] |= {"asreview_label": "0", "asreview_time": "2020-01-01"}
+    desk.add_rows(*rows)
+    assert [(r.label, r.picked) for r in desk.records] == [
+        ("include", "unstated"),
+        ("exclude", "ranked"),
+        (None, None),
+    ]
+
+
 def test_an_old_file_does_not_reopen_a_changed_decision(desk):
     desk.add("title,label\nOne,include\n")
     labels.decide(desk.db, 1, "exclude", picked="known")

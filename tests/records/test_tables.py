@@ -65,7 +65,7 @@ def test_every_sheet_with_records_is_read(desk):
         ("name,body\nOne,a\n", "no title column was found among 'name', 'body'"),
         ("TITLE,One\nABSTRACT,a\n", "each field is on a row of its own"),
         ("title,abstract\n", "no records"),
-        ("", "no title column"),
+        ("", "it is empty"),
         ('{"title": "One"}\n{"title": \n', "line 2 is not a JSON object"),
         ("title\nOne\n".encode("utf-16-le"), "neither text nor a spreadsheet"),
         (b"title\n\x81\xff\n", "is not text in UTF-8"),

@@ -18,6 +18,7 @@ SAVED = {
     "CRLF": RIS.replace("\n", "\r\n"),
     "CR": RIS.replace("\n", "\r"),
     "one space": RIS.replace("  - ", " - "),
+    "a word processor's dashes": RIS.replace("  - ", "  – "),
     "no last ER": RIS.removesuffix("ER  - \n"),
     "no ER at all": RIS.replace("ER  - \n", "").replace("\n\n", "\n"),
     "counters and links": "1.\n" + RIS.replace("\n\n", "\nNL  - Stray\n\nhttps://example.org/x\n\n2.\n"),

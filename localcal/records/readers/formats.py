@@ -15,8 +15,8 @@ from localcal.records.text import check_file, open_text
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SIGNS = {
     "XML": r"\A\s*<[?!A-Za-z]",
-    "JSONL": r'\A\s*\{\s*"',
-    "RIS": r"^ *TY[ \xa0\t]*- ",
+    "JSONL": r'\A[\s\[]*\{\s*"',
+    "RIS": r"^ *TY[ \xa0\t]*[-–] ",
     "MEDLINE": r"^(?:PMID ?- *\d|OWN - )",
     "Web of Science": r"^PT [A-Z] *\n[A-Z][A-Z0-9] ",
     "BibTeX": r"^ *@[A-Za-z ]+[{(]",
@@ -25,6 +25,8 @@ _SIGNS = {
 
 def _format(head: str, columns: Mapping[str, str]) -> str:
     """The format whose sign comes first. A table's cell can hold any sign, but only below the header."""
+    if not head.strip():
+        raise InputError("it is empty.", "Check that the export is complete.")
     if head.count("\0") * 10 > len(head):
         raise InputError("it is neither text nor a spreadsheet.", "Save it as UTF-8, or export it as RIS.")
     signs = {found.start(): name for name, sign in _SIGNS.items() if (found := re.search(sign, head, re.M))}

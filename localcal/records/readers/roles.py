@@ -79,7 +79,9 @@ EXPORTED = (
     "note", "picked", "conflict", "problem", "authors", "year", "journal", "volume", "issue", "pages",
     "pmid", "type", "url", "keywords", "notes", "source", "asreview_label", NUMBER,
 )  # fmt: skip
-_OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(kind="type", reviewer="reviewer")
+_OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(
+    kind="type", reviewer="reviewer", conflict="conflict"
+)
 
 
 def key(name: str) -> str:

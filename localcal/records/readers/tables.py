@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from localcal.core.errors import InputError
 from localcal.records.cells import CONTINUED, unguard
@@ -145,6 +145,8 @@ def _check_workbook(path: Path) -> None:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).replace("\r\n", "\n")
@@ -159,7 +161,9 @@ def read_workbook(path: Path, columns: Mapping[str, str]) -> Rows:
             _check_workbook(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True
+                )
                 rest = ([_cell(value) for value in values] for values in sheet)
                 top = list(islice(rest, HEADER_ROWS))
                 tops += top

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from localcal.records.readers.roles import MEDLINE, RIS, WEB_OF_SCIENCE, Fields, Row, Rows
 
-_RIS = re.compile(r"([A-Z][A-Z0-9]|DOI|PMID)([ \xa0\t]{0,3})-(?:\s+|$)")
-_RIS_START = re.compile(r"(?:ER +- *\ufeff?)?\s*TY[ \xa0\t]*-\s*(.*)")
+_RIS = re.compile(r"([A-Z][A-Z0-9]|DOI|PMID)([ \xa0\t]{0,3})[-–](?:\s+|$)")
+_RIS_START = re.compile(r"(?:ER +- *\ufeff?)?\s*TY[ \xa0\t]*[-–]\s*(.*)")
 _RIS_TYPE = re.compile(r"[A-Z]{3,8}|(?i:jour(?:nal)?(?: article)?|book(?: section)?|conf.*|gen(?:eric)?)")
-_RIS_END = re.compile(r"\s*ER[ \xa0\t]*-")
+_RIS_END = re.compile(r"\s*ER[ \xa0\t]*[-–]")
 _RIS_KNOWN = {tag for tags in RIS.values() for tag in tags}
 _BETWEEN = re.compile(
     r"\d+\.?$|<\d+>$|Record #\d+|Link to the Ovid|Provider: |Content: |Database: |https?://\S+$"

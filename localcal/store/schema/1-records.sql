@@ -69,8 +69,10 @@ LEFT JOIN records t ON t.id = coalesce(r.title_from, r.id)
 LEFT JOIN records a ON a.id = coalesce(r.abstract_from, r.id)
 WHERE r.duplicate_of IS NULL AND NOT r.erased;
 
+-- The cast lets SQLite index the views below for a join. Without it, a LEFT JOIN takes quadratic time.
 CREATE VIEW members AS
-SELECT id, coalesce(duplicate_of, id) AS unique_id FROM records INDEXED BY records_in_brief WHERE NOT erased;
+SELECT id, CAST(coalesce(duplicate_of, id) AS INTEGER) AS unique_id
+FROM records INDEXED BY records_in_brief WHERE NOT erased;
 
 -- The labels that stand: each reviewer's latest on each record, unless overruled from within its group. So when a
 -- merge is undone, each record has its own labels back.
