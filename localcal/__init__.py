@@ -4,13 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from localcal.audit.restore import restore
+    from localcal.audit.verify import verify
     from localcal.core.errors import LocalcalError
     from localcal.project import Project
 
 __version__ = "0.1.0"
-__all__ = ["LocalcalError", "Project", "__version__"]
+__all__ = ["LocalcalError", "Project", "__version__", "restore", "verify"]
 
-_HOMES = {"LocalcalError": "localcal.core.errors", "Project": "localcal.project"}
+_HOMES = {
+    "LocalcalError": "localcal.core.errors",
+    "Project": "localcal.project",
+    "restore": "localcal.audit.restore",
+    "verify": "localcal.audit.verify",
+}
 
 
 def __getattr__(name: str) -> Any:

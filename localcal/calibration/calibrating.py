@@ -100,7 +100,7 @@ def calibrate(
 
     # The paper's recipe ends with the student's own labels. The default one fits the decision layer.
     outputs = [output for (output,) in runner.read(style, [winner.harness], first)]
-    chosen, held_out = decision.Decision(), {}
+    chosen, held_out = decision.Decision(), dict[int, float]()
     if plan.metric == SEPARATION:
         unlabelled = records.load(db, predictions.undecided_sample(db, UNLABELLED_SAMPLE))
         chosen, held_out = decision.fit(style.contract, first, outputs, unlabelled)

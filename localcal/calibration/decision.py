@@ -136,7 +136,10 @@ def _by_recall(
             "then calibrate again."
         )
         return replace(decision, explanation=explanation + ("" if all_sampled else _NOT_RANDOM))
-    explanation = f"Scores below {threshold:.3g} are excluded, which gives {target}, going by {len(scores)} labelled includes."
+    explanation = (
+        f"Scores below {threshold:.3g} are excluded, which gives {target}, "
+        f"going by {len(scores)} labelled includes."
+    )
     return replace(
         decision, exclude_below=threshold, include_from=max(threshold, 0.5), explanation=explanation
     )
@@ -150,7 +153,9 @@ def _by_expectation(contract: Contract, decision: Decision, all_sampled: bool) -
         return replace(decision, explanation=explanation + _NOT_RANDOM)
     policy = contract.policy
     low, high = thresholds.for_utility(policy) if policy.kind == "utility" else thresholds.for_costs(policy)
-    explanation = f"Scores below {low:.3g} are excluded, as the {policy.kind} policy asks. It promises no level of recall."
+    explanation = (
+        f"Scores below {low:.3g} are excluded, by the {policy.kind} policy. It promises no level of recall."
+    )
     return replace(decision, exclude_below=low, include_from=high, explanation=explanation)
 
 

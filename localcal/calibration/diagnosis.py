@@ -54,7 +54,9 @@ def of_outputs(style: Style, outputs: Sequence[Output]) -> list[Symptom]:
 def of_figures(policy: Policy, figures: Figures) -> list[Symptom]:
     found = []
     if figures.recall is not None and figures.intervals["recall"][1] < policy.recall:
-        evidence = f"{figures.fn} of {figures.tp + figures.fn} includes were excluded, against a target of {policy.recall:g}."
+        evidence = (
+            f"{figures.fn} of {figures.tp + figures.fn} includes were lost; the target is {policy.recall:g}."
+        )
         remedy = "Use the recall policy and the default metric, and label more includes of the kind that were missed."
         found.append(Symptom("Over-selective decisions", evidence, remedy))
     if figures.tn < FEW_EXCLUDED * (figures.tn + figures.fp):

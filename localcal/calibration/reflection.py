@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
@@ -37,6 +37,10 @@ class Case:
     mark: Mark
 
 
+class NoMoreReplies(Exception):
+    """Raised by a reflector to end the search with the candidates that it has."""
+
+
 class Reflector(Protocol):
     """A `remote` reflector is shown public records only, and no harness that is private."""
 
@@ -49,7 +53,9 @@ class Reflector(Protocol):
     def cost(self, student: Runner) -> Cost:
         """Of the calls that the student's run relied on."""
 
-    def write(self, student: Runner, prompt: Prompt, shown: Sequence[Record]) -> str | None:
+    def write(
+        self, student: Runner, prompt: Prompt, shown: Sequence[Record], request: "Request"
+    ) -> str | None:
         """The whole reply to a prompt that quotes `shown`, or None if the prompt is too long.
 
         The same prompt gets the stored reply again, so that a search resumes by being replayed.
@@ -77,7 +83,9 @@ class LocalReflector:
     def cost(self, student: Runner) -> Cost:
         return self._runner(student).cost
 
-    def write(self, student: Runner, prompt: Prompt, shown: Sequence[Record]) -> str | None:
+    def write(
+        self, student: Runner, prompt: Prompt, shown: Sequence[Record], request: "Request"
+    ) -> str | None:
         (reading,) = self._runner(student).ask(
             [prompt], [Origin(in_body=tuple(record.id for record in shown))]
         )
@@ -104,13 +112,19 @@ class Request:
 
     def send(self, reflector: Reflector, runner: Runner) -> tuple[str, list[Record]]:
         """The proposed text, which is empty if the reply held none, and the records that were shown."""
-        visible = [case for case in self.cases if case.record.public or not reflector.remote]
+        visible = list(self.cases)
+        if reflector.remote:  # what a reviewer wrote is private, even about a public record
+            visible = [
+                replace(case, record=replace(case.record, reason=""))
+                for case in visible
+                if case.record.public
+            ]
         stock = self.as_paper and not self._wants_question and not reflector.remote
         shown = visible if stock else self._errors(visible)
         while True:
             records = [case.record for case in shown]
             reply = reflector.write(
-                runner, self._stock_prompt(shown) if stock else self._prompt(shown), records
+                runner, self._stock_prompt(shown) if stock else self._prompt(shown), records, self
             )
             if reply is not None:
                 return self._extract(reply), records
@@ -119,6 +133,19 @@ class Request:
                     "The reflection prompt does not fit the context.", "Raise `context` in review.toml."
                 )
             shown = sorted(shown, key=lambda case: case.mark.score)[:-1]
+
+    def frame(self, shown: Sequence[Record]) -> Prompt:
+        """The prompt that shows these records, less their text, the model's output and the current wording."""
+        cases = {case.record.id: case for case in self.cases}
+        blank = [
+            Case(
+                replace(case.record, title="", abstract="", reason=""),
+                replace(case.output, checks=""),
+                case.mark,
+            )
+            for case in (cases[record.id] for record in shown)
+        ]
+        return replace(self, text="")._prompt(blank)
 
     def _errors(self, cases: Sequence[Case]) -> list[Case]:
         """The worst-scored cases, from both classes alike."""

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import gepa
 import numpy as np
+from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from localcal.calibration import guards
-from localcal.calibration.reflection import Case, Reflector, Request
+from localcal.calibration.reflection import Case, NoMoreReplies, Reflector, Request
 from localcal.calibration.runner import Runner
 from localcal.calibration.splits import Split
 from localcal.calibration.student import Student
@@ -94,7 +94,7 @@ class Search:
                 "skip_perfect_score": False,
             }
         try:
-            gepa.optimize(
+            optimize(
                 seed_candidate=dict(start.harness.parts),
                 trainset=self._split.train,
                 valset=self._split.val,
@@ -107,7 +107,8 @@ class Search:
                 **options,
             )
         except _Abort as abort:
-            raise abort.args[0] from None
+            if not isinstance(abort.args[0], NoMoreReplies):
+                raise abort.args[0] from None
 
     def log(self, message: str) -> None:
         """GEPA's log can quote records, so it is dropped."""

@@ -89,14 +89,14 @@ def assign(
     includes = sum(record.label == "include" for record in labelled)
     if min(includes, len(labelled) - includes) < 2:
         raise InputError(
-            f"A split needs at least 2 includes and 2 excludes, and there are {includes} and {len(labelled) - includes}.",
+            f"A split needs 2 includes and 2 excludes, and there are {includes} and {len(labelled) - includes}.",
             "Import records with a `label` column. `localcal run` ranks records without any labels.",
         )
     if train is None and val is None:
         sizes = [max(usual, 2)] * 2
     if min(sizes) < 2 or sum(sizes) > len(labelled):
         raise InputError(
-            f"{sizes[0]} training and {sizes[1]} validation records cannot be drawn from {len(labelled)} labelled ones.",
+            f"{sizes[0]} training and {sizes[1]} validation records cannot come from {len(labelled)} labelled ones.",
             "Each needs at least 2. Change them with `localcal split --train N --val N`.",
         )
     members: dict[int, list[Record]] = defaultdict(list)

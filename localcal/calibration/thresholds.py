@@ -43,9 +43,9 @@ def for_costs(policy: Policy) -> tuple[float, float]:
 
     def crossing(if_excluded: float, if_included: float) -> float:
         """Where a label that costs this much more on an exclude, and saves this much on an include, breaks even."""
-        if if_excluded <= 0 or if_included <= 0:
-            return float(if_excluded > 0)
-        return if_excluded / (if_excluded + if_included)
+        if if_excluded <= 0 <= if_included:
+            return 0.0
+        return if_excluded / (if_excluded + if_included) if if_included > 0 else 1.0
 
     direct = crossing(costs.wrong_include, costs.missed_include)
     low = crossing(costs.unsure_exclude, costs.missed_include - costs.unsure_include)

@@ -71,7 +71,8 @@ def decision(body: Mapping[str, Any]) -> None:
 def calibration(project: Project, result: Calibration) -> None:
     sizes = result.split
     say(
-        f"Calibrated on {sizes['train']} training and {sizes['val']} validation records, with {result.metric_calls:,} metric calls."
+        f"Calibrated on {sizes['train']} training and {sizes['val']} validation records, "
+        f"with {result.metric_calls:,} metric calls."
     )
     if result.candidates:
         console.print(

@@ -82,7 +82,7 @@ class LlamaBackend:
         features = llama_cpp.llama_print_system_info().decode().strip(" |")
         return {
             "name": self._file.name,
-            "quantisation": llama_cpp.llama_ftype_name(llama_cpp.llama_model_ftype(self._model)).decode(),  # type: ignore[union-attr]
+            "quantisation": llama_cpp.llama_ftype_name(llama_cpp.llama_model_ftype(self._model)).decode(),
             "build": f"llama-cpp-python {llama_cpp.__version__}; {features}",
             "context": self._limit,
             "threads": machine.threads(),

@@ -81,7 +81,7 @@ class Context:
 
     def __init__(self, model: Any, cells: int) -> None:
         self._width: int = llama_cpp.llama_model_n_embd(model)
-        self._vocabulary: int = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))  # type: ignore[arg-type]
+        self._vocabulary: int = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(model))
         self.recurrent = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
         self.sequences = RECURRENT_SEQUENCES if self.recurrent else SEQUENCES
         # The last layer's input. `llama_set_embeddings_layer_inp` gives the same tensor, but aborts the

@@ -1,5 +1,7 @@
 """Harnesses, artefacts, and which artefact is in use."""
 
+from typing import Any
+
 from sqlite_utils import Database
 
 from localcal.store.connection import now, transaction
@@ -20,7 +22,7 @@ def any_private_harness(db: Database) -> bool:
     return first(db, "SELECT 1 FROM harnesses WHERE private") is not None
 
 
-def save(db: Database, artefact_hash: str, fitted: Row | None, **columns: object) -> int:
+def save(db: Database, artefact_hash: str, fitted: Row | None, **columns: Any) -> int:
     with transaction(db):
         if known := first(db, "SELECT id FROM artefacts WHERE hash = ?", artefact_hash):
             return int(known["id"])

@@ -1,12 +1,14 @@
 """The model's predictions, which are kept apart from people's decisions."""
 
+from typing import Any
+
 from sqlite_utils import Database
 
 from localcal.core.records import Record
 from localcal.store.rows import Row, add, first, select
 
 
-def save(db: Database, run_id: int, artefact_id: int, record: Record, **columns: object) -> None:
+def save(db: Database, run_id: int, artefact_id: int, record: Record, **columns: Any) -> None:
     # SQLite measures the text, since it is SQLite that later compares the lengths.
     characters = db.execute("SELECT length(?) + length(?)", [record.title, record.abstract]).fetchone()[0]
     add(

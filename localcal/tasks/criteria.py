@@ -10,18 +10,27 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bcf)\.
 _TOPIC = re.compile(r"(?:review|topic|title|(?:review |research )?question|objective)\s*:\s*(.+)", re.I)
 _HEADING = re.compile(r"(?:(?:in|ex)clu\w+|(?:in)?eligib\w+)(?: criteria)?|criteria for \w+", re.I)
 _CUE = re.compile(
-    r"\b(?P<exclude>exclu\w+|ineligible|not (?:be )?(?:eligible|included?))|\b(?:includ(?:e|ed)|inclusions?|eligib\w+)\b",
+    r"\b(?P<exclude>exclu\w+|ineligible|not (?:be )?(?:eligible|included?))"
+    r"|\b(?:includ(?:e|ed)|inclusions?|eligib\w+)\b",
     re.I,
 )
 _NO_RULE = re.compile(r"\bnot? (?:an? |be )?exclu|\binclusion and exclusion\b|\bdid include\b", re.I)
 # Words that only say which list a sentence belongs to.
 _LEAD = re.compile(
-    r"(?:[\w ]{1,30}, )?(?:we (?:will |also )?|(?:studies|papers|articles|records|trials) (?:were|are|will be) )?"
+    r"(?:(?:also|finally|however|in general|in addition|during the (?:systematic )?review), )?"
+    r"(?:we (?:will |also )?|(?:studies|papers|articles|records|trials) (?:were|are|will be) )?"
     r"(?:in|ex)clude[ds]?\b:?(?: (?:if|when|that)\b:?)?\s*|(?:in|ex)clusion(?: criteria)?\s*:\s*",
     re.I,
 )
 _JOINER = re.compile(r"(?:[\s,;.]|\b(?:and|or)\b)+$", re.I)
 _ANNOUNCES = re.compile(r":$|\bthe following\b.{0,40}\bcriteria\b", re.I)
+# A sentence made of these words alone introduces a list, and says nothing else.
+_INTRODUCTION = re.compile(
+    r"(?:\W*\b(?:(?:in|ex)clu\w+|(?:in)?eligib\w+|criteri\w+|stud\w+|papers?|articles?|records?|documents?|systematic"
+    r"|review|following|follows|meet|met|fulfil\w*|hold|appl\w+|used?|we|they|the|this|these|of|for|in|to|as|if|when|and"
+    r"|all|any|be|is|are|was|were|will|had|have|must)\b)*\W*",
+    re.I,
+)
 
 
 @dataclass
@@ -85,11 +94,15 @@ def _add_sentence(draft: Draft, sentence: str, section: str | None) -> str | Non
         draft.add(None, sentence)
         return section
     intro, *items = _NUMBERED.split(sentence)
+    announces = _ANNOUNCES.search(sentence) and _side(sentence)
+    if (len(items) > 1 or announces) and not _INTRODUCTION.fullmatch(intro):
+        draft.add(None, intro.rstrip(": "))
     if len(items) > 1:
         for item in items:
             draft.add(_side(intro) or section or "include", item)
-    elif _ANNOUNCES.search(sentence) and (side := _side(sentence)):
-        return side
+    elif announces:
+        draft.add(None, " ".join(items))
+        return announces
     else:
         draft.add(_side(sentence) or section, _without_lead(sentence))
     return section

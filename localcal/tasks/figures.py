@@ -45,7 +45,7 @@ def figures(
         int(cell.sum()) for cell in (relevant & kept, ~relevant & kept, ~relevant & ~kept, relevant & ~kept)
     )
     n = len(relevant)
-    points = _from_cells(*np.array([tp, fp, tn, fn], float), false_positive_score)
+    points = _from_cells(np.array([tp, fp, tn, fn], float), false_positive_score)
     values = {name: float(value) if np.isfinite(value) else None for name, value in points.items()}
     # Proportions get exact intervals. The rest get the percentiles of a Jeffreys posterior over the four cells.
     shares = {
@@ -56,7 +56,7 @@ def figures(
     }
     draws = np.random.RandomState(0).dirichlet(np.array([tp, fp, tn, fn]) + 0.5, DRAWS)
     intervals = {}
-    for name, drawn in _from_cells(*draws.T, false_positive_score).items():
+    for name, drawn in _from_cells(draws.T, false_positive_score).items():
         if (value := values[name]) is not None:
             low, high = (
                 stats.binomtest(*shares[name]).proportion_ci()
@@ -90,7 +90,8 @@ def auc_gain(
     return change, max(change - reach, -1.0), min(change + reach, 1.0)
 
 
-def _from_cells(tp: Any, fp: Any, tn: Any, fn: Any, false_positive_score: float) -> dict[str, Any]:
+def _from_cells(cells: Any, false_positive_score: float) -> dict[str, Any]:
+    tp, fp, tn, fn = cells
     n, determinant = tp + fp + tn + fn, tp * tn - fp * fn
     with np.errstate(invalid="ignore", divide="ignore"):
         return {

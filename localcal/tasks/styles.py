@@ -141,7 +141,8 @@ class _Instructed(Style):
         subject = f" on this subject: {self.contract.topic}" if self.contract.topic else ""
         return Harness(
             {
-                INSTRUCTIONS: f"Decide from its title and abstract whether a record belongs in a systematic review{subject}.\n"
+                INSTRUCTIONS: "Decide from its title and abstract whether a record belongs in a "
+                f"systematic review{subject}.\n"
                 "A record belongs if it meets every inclusion criterion and no exclusion criterion. "
                 f"Where the abstract leaves this open, keep the record.\n{self.output_note}"
             }
@@ -177,7 +178,10 @@ class Direct(_Instructed):
 class Paper(_Instructed):
     """DSPy's ChatAdapter writes the prompt. The field markers of the reply are written for the model."""
 
-    output_note = "Give 2 to 5 checks, one a line and at most 8 words each, that name the deciding criteria. Then give the label."
+    output_note = (
+        "Give 2 to 5 checks, one a line and at most 8 words each, that name the deciding criteria. "
+        "Then give the label."
+    )
     slots = (
         Slot("checks", "[[ ## checks ## ]]\n", max_tokens=CHECKS_TOKENS, stop=("[[",)),
         Slot("label", "\n\n[[ ## label ## ]]\n", LABELS),
