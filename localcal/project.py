@@ -6,7 +6,7 @@ Those packages are imported late, so that a command loads only what it uses.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from localcal.calibration import rules
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
+from localcal.store import erasure
 from localcal.store.connection import connect, explained, is_encrypted
 from localcal.tasks.review_toml import FILE_NAME
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from localcal.calibration.study import Study
     from localcal.core.records import Picked
     from localcal.records.importing import ImportReport
+    from localcal.store.groups import Brief
     from localcal.tasks.review_toml import Settings
 
 DATABASE = "review.db"
@@ -69,7 +71,7 @@ class Project:
 
     @classmethod
     def open(cls, folder: str | Path = ".", passphrase: str | None = None) -> Self:
-        """If `review.toml` is missing, it is written again from the database."""
+        """If `review.toml` is missing, it is written again. An erasure that was cut short is finished."""
         folder = Path(folder).absolute()
         if not (folder / DATABASE).exists():
             raise InputError(
@@ -78,8 +80,12 @@ class Project:
             )
         db = connect(folder / DATABASE, passphrase)
         project = cls(folder, db, passphrase if is_encrypted(db) else None)
-        if not (folder / FILE_NAME).exists():
-            rules.restore(project.db, folder / FILE_NAME)
+        with ExitStack() as failed:
+            failed.enter_context(project)
+            erasure.purge(db)
+            if not (folder / FILE_NAME).exists():
+                rules.restore(db, folder / FILE_NAME)
+            failed.pop_all()
         return project
 
     def close(self) -> None:
@@ -252,6 +258,13 @@ class Project:
                 progress=progress,
             )
 
+    def identify(self, aliases: Sequence[str] = ()) -> list[dict[str, Any]]:
+        """The records and reviewers that a bundle's keyed hashes stand for; by default, all."""
+        from localcal.store.evidence import identify
+
+        with explained():
+            return identify(self.db, aliases)
+
     def encrypt(self, passphrase: str) -> None:
         """Encrypt the database, or change its passphrase."""
         from localcal.store import encryption
@@ -259,11 +272,26 @@ class Project:
         self.db = encryption.rewrite(self.db, self.folder / DATABASE, passphrase)
         self.passphrase = passphrase
 
+    def find(self, names: Sequence[str] = (), *, numbers: Sequence[int] = ()) -> list[Brief]:
+        """The records with these source ids, DOIs or numbers, and their duplicates."""
+        from localcal.records.erasing import numbered
+        from localcal.store.groups import brief
+
+        return [brief(self.db, number) for number in numbered(self.db, names, numbers)]
+
+    def erase(self, names: Sequence[str] = (), *, numbers: Sequence[int] = ()) -> erasure.Erased:
+        """Erase what `find` gives, and all that was made from its text. This cannot be undone."""
+        from localcal.store.encryption import sweep
+
+        found = [one.number for one in self.find(names, numbers=numbers)]
+        sweep(self.folder / DATABASE)
+        return erasure.erase(self.db, found)
+
     def status(self) -> dict[str, Any]:
         from localcal.calibration import showing
 
         with explained():
-            return showing.status(self.db)
+            return {**showing.status(self.db), "erased": erasure.notes(self.db)}
 
     def show(self, topic: str = "harness", number: int | None = None) -> Any:
         from localcal.calibration import showing

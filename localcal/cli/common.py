@@ -102,7 +102,6 @@ def unlocked(attempt: Callable[[str | None], T]) -> T:
 def opened(context: typer.Context) -> Iterator["Project"]:
     """The project that `-C` names, or the one in the current folder."""
     from localcal.project import Project
-    from localcal.store.connection import explained
 
-    with explained(), unlocked(partial(Project.open, context.obj or Path.cwd())) as project:
+    with unlocked(partial(Project.open, context.obj or Path.cwd())) as project:
         yield project

@@ -7,16 +7,25 @@ from typing import Annotated
 import typer
 
 import localcal
-from localcal.cli import audit, calibrate, demo, models, protocol, records, show
+from localcal.cli import audit, calibrate, demo, doctor, faults, models, privacy, protocol, records, show
 from localcal.cli.common import errors
-from localcal.core.errors import LocalcalError
-from localcal.core.text import printable
+
+INTERRUPTED = 130  # Typer's exit code for Ctrl-C
 
 # Typer's own tracebacks can print local variables, and with them a record.
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for commands in (demo.app, protocol.app, records.app, calibrate.app, show.app, audit.app):
+for commands in (
+    demo.app,
+    protocol.app,
+    records.app,
+    calibrate.app,
+    show.app,
+    audit.app,
+    privacy.app,
+    doctor.app,
+):
     app.add_typer(commands)
 app.add_typer(models.app, name="models")
 
@@ -41,8 +50,13 @@ def _root(
 
 
 def main() -> None:
+    faults.contain()
     try:
         app(prog_name="localcal")
-    except (LocalcalError, OSError) as error:
-        errors.print(printable(f"Error: {error}"), style="red", soft_wrap=True)
+    except SystemExit as ended:
+        if ended.code == INTERRUPTED:
+            errors.print(f"Stopped. {faults.SAFE}", soft_wrap=True)
+        raise
+    except BaseException as error:
+        faults.report(error)
         sys.exit(1)

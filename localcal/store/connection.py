@@ -109,6 +109,13 @@ def connect(path: Path, passphrase: str | None = None) -> Database:
     return db
 
 
+def damage(db: Database) -> bool:
+    """Whether any page, index or reference is unsound. This reads the whole file."""
+    with explained():
+        pages = db.conn.execute("PRAGMA integrity_check(1)").fetchall()
+        return pages != [("ok",)] or bool(db.conn.execute("PRAGMA foreign_key_check").fetchall())
+
+
 @contextmanager
 def transaction(db: Database) -> Iterator[None]:
     """Commit all of the block's writes or none. Every write goes through here, and blocks may nest."""
@@ -119,6 +126,7 @@ def transaction(db: Database) -> Iterator[None]:
         # Taking the write lock first makes a second writer wait, where a later upgrade would fail at once.
         db.conn.execute("BEGIN IMMEDIATE")
         try:
+            history.begin(db)
             yield
             history.seal(db)
             db.conn.commit()

@@ -1,6 +1,7 @@
 """Copying the database, with or without encryption, and encrypting it in place."""
 
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -43,16 +44,21 @@ def copy(db: Database, target: Path, passphrase: str | None) -> None:
             db.conn.execute("RELEASE copying")
 
 
-def draft(path: Path) -> Path:
-    """Where `rewrite` works. A kill can leave this file behind, encrypted."""
-    return path.with_name(f"{path.name}.new")
+def _draft(path: Path) -> Path:
+    return path.resolve().with_name(f"{path.name}.new")
+
+
+def sweep(path: Path) -> None:
+    """Delete the copies of the database that a killed `encrypt` or `bundle` left beside it."""
+    _draft(path).unlink(missing_ok=True)
+    for folder in path.parent.glob(".bundle-*/"):
+        shutil.rmtree(folder)
 
 
 def rewrite(db: Database, path: Path, passphrase: str) -> Database:
     """Replace the file in one step with a copy under this passphrase. `db` is closed; use the result."""
     if not passphrase:
         raise InputError("The passphrase is empty.", "Choose several words.")
-    path = path.resolve()
     try:
         with explained():
             # This empties and deletes the write-ahead log, and fails if anyone else has the project open.
@@ -61,14 +67,14 @@ def rewrite(db: Database, path: Path, passphrase: str) -> Database:
     except StoreError as error:
         raise StoreError(error.cause, "Close every other program that has it open, and try again.") from None
     try:
-        draft(path).unlink(missing_ok=True)
-        copy(db, draft(path), passphrase)
+        sweep(path)
+        copy(db, _draft(path), passphrase)
         if os.name != "nt":  # Windows cannot replace an open file, and so needs no lock while it does
-            draft(path).replace(path)
+            _draft(path).replace(path.resolve())
     except BaseException:
         db.conn.rollback()
         raise
     db.close()
     if os.name == "nt":
-        draft(path).replace(path)
+        _draft(path).replace(path.resolve())
     return connect(path, passphrase)
