@@ -28,8 +28,8 @@ def _history(db: Database, record_id: int) -> list[tuple[Standing, str, bool]]:
         """SELECT l.id, label, picked, reviewer, reason, note, coalesce(file_name, ''),
                sha256, record_id, overrules
         FROM records r CROSS JOIN labels l ON l.record_id = r.id LEFT JOIN imports i ON i.id = l.import_id
-        WHERE coalesce(r.duplicate_of, r.id) = (SELECT unique_id FROM members WHERE id = ?) AND NOT r.erased
-        ORDER BY l.id""",
+        WHERE coalesce(r.duplicate_of, r.id) = (SELECT coalesce(duplicate_of, id) FROM records WHERE id = ?)
+        AND NOT r.erased ORDER BY l.id""",
         [record_id],
     ).fetchall()
     latest = {(row[8], row[3]): row[0] for row in rows}
@@ -89,13 +89,12 @@ def take(
     A duplicate's label stands beside the others. A label for a known record replaces "unsure", but it makes a
     conflict with an include or an exclude, unless it `settles` one.
     """
-    history = _history(db, record_id)
     sha256, duplicate = db.conn.execute(
         "SELECT sha256, counted AND import_id = i.id FROM imports i, records r WHERE i.id = ? AND r.id = ?",
         (import_id, record_id),
     ).fetchone()
     over: list[Standing] = []
-    if history and not duplicate:
+    if not duplicate and (history := _history(db, record_id)):
         votes = [vote for vote, _, stands in history if stands]
         own = [vote for vote in votes if reviewer in ("", vote.reviewer)]
         same = [vote for vote in own if vote.label == label]

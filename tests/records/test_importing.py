@@ -91,19 +91,17 @@ def test_a_group_is_public_only_if_the_text_that_is_read_is(desk):
     assert desk.records[0].public
 
 
-def test_loading_decisions_takes_work_in_step_with_their_number(desk):
-    def work():
+def test_labels_take_work_in_step_with_their_number(desk, fresh):
+    def work(desk, count):
         steps = []
         desk.db.conn.set_progress_handler(lambda: steps.append(1), 100)
-        records.labelled(desk.db)
-        records.load(desk.db)
-        desk.db.conn.set_progress_handler(None, 0)
+        desk.add_rows(*({"id": number, "title": f"Study {number}"} for number in range(count)))
+        desk.add_rows(*({"id": number, "label": "0"} for number in range(count)))
+        assert len(records.labelled(desk.db)) == count
+        desk.export("csv")
         return len(steps)
 
-    desk.add_rows(*({"title": f"Study {number}", "label": "0"} for number in range(200)))
-    few = work()
-    desk.add_rows(*({"title": f"Study {number}", "label": "0"} for number in range(200, 800)))
-    assert work() < 5 * few
+    assert work(fresh, 800) < 5 * work(desk, 200)
 
 
 def test_real_exports_match_their_manifest(public_data, tmp_path):
