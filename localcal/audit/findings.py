@@ -1,0 +1,161 @@
+"""What a report is about: which artefact, calibration and evaluation, and what bears on them."""
+
+import difflib
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from localcal.audit import flow
+from localcal.audit.evidence import Evidence, Prediction
+from localcal.store.rows import Row
+from localcal.tasks.contract import Contract
+from localcal.tasks.styles import style_of
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component of the harness. `changes` are runs of words, each marked `same`, `del` or `ins`."""
+
+    name: str
+    rule: str
+    changes: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    data: Evidence
+
+    @cached_property
+    def flow(self) -> flow.Flow:
+        return flow.count(self.data.records)
+
+    @property
+    def contract(self) -> Contract:
+        return Contract.from_body(self.data.tables["contracts"][-1]["body"])
+
+    @property
+    def artefact(self) -> Row | None:
+        return self.data.in_use
+
+    @property
+    def calibration(self) -> Row | None:
+        """The run that made the artefact in use."""
+        return self.data.runs.get(self.artefact["run_id"]) if self.artefact else None
+
+    @cached_property
+    def candidates(self) -> list[Row]:
+        run = self.calibration
+        return [row for row in self.data.tables["candidates"] if run and row["run_id"] == run["id"]]
+
+    @cached_property
+    def evaluation(self) -> Row | None:
+        """The last one of the artefact in use; failing that, of one that was in use. A study's do not count."""
+        adopted = {row["artefact_id"] for row in self.data.tables["adoptions"]}
+        runs = [
+            run["result"] for run in self.data.finished("evaluate") if run["result"]["artefact_id"] in adopted
+        ]
+        own = [one for one in runs if self.artefact and one["artefact_id"] == self.artefact["id"]]
+        return next(reversed(own or runs), None)
+
+    @property
+    def measured(self) -> Row | None:
+        """The evaluation, if it is of the artefact in use."""
+        result = self.evaluation
+        return result if result and self.artefact and result["artefact_id"] == self.artefact["id"] else None
+
+    @cached_property
+    def missed(self) -> list[Prediction]:
+        if not (result := self.evaluation):
+            return []
+        truth, tested = (
+            self.data.truths[result["run_id"]],
+            self.data.tested(result["run_id"], result["artefact_id"]),
+        )
+        lost = (one for one in tested if truth[one.record] and one.label == "exclude")
+        return sorted(lost, key=lambda one: (one.score or 0, one.record))
+
+    @cached_property
+    def test_records(self) -> Counter[str]:
+        """How many of the evaluation's records were picked in each way, and are now `relabelled` or `merged`."""
+        if not (result := self.evaluation):
+            return Counter()
+        data, truth = self.data, self.data.truths[result["run_id"]]
+        made_by = data.artefacts[result["artefact_id"]]["run_id"]
+        seen = {data.groups[row["record"]] for row in data.tables["exposures"] if row["run_id"] == made_by}
+        entries = {entry.record: entry for entry in data.records}
+        found: Counter[str] = Counter()
+        for record, included in truth.items():
+            entry = entries[data.groups[record]]
+            found[entry.picked] += 1
+            found["merged"] += entry.record in seen
+            found["relabelled"] += not entry.erased and entry.label != ("include" if included else "exclude")
+        return found
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        if not (artefact := self.artefact):
+            return []
+        start = self.data.artefacts.get(artefact["parent_id"], artefact)
+        old, new = (self.data.harnesses[one["harness"]]["parts"] for one in (start, artefact))
+        rules = style_of(self.contract).rules
+        return [
+            Part(name, rule, _changes(old.get(name, ""), new.get(name, ""))) for name, rule in rules.items()
+        ]
+
+    @cached_property
+    def runs(self) -> list[Row]:
+        """Those that made, tested or applied the artefact in use."""
+        if not (artefact := self.artefact):
+            return []
+        return [
+            run
+            for run in self.data.runs.values()
+            if run["id"] == artefact["run_id"] or run["settings"].get("artefact") == artefact["id"]
+        ]
+
+    @property
+    def environment(self) -> Row | None:
+        """That of the last run with the artefact in use."""
+        bodies = {row["hash"]: row["body"] for row in self.data.tables["environments"]}
+        return bodies[self.runs[-1]["environment"]] if self.runs else None
+
+    @property
+    def round_trip(self) -> Row | None:
+        trips = (run["result"] for run in reversed(self.runs) if run["kind"] == "round-trip")
+        return next((trip for trip in trips if trip and trip["records"]), None)
+
+    @cached_property
+    def studies(self) -> list[Row]:
+        """The last one of each model, each with the hash of its `contract`."""
+        last = {run["result"]["model"]: run for run in self.data.finished("study")}
+        return [{**run["result"], "contract": run["contract"]} for run in last.values()]
+
+    @cached_property
+    def people(self) -> dict[str, int]:
+        """Named reviewers, the records that two of them labelled, and those whose first labels agreed."""
+        first: dict[str, dict[str, str]] = defaultdict(dict)
+        for row in self.data.tables["labels"]:
+            if row["reviewer"]:
+                first[self.data.groups[row["record"]]].setdefault(row["reviewer"], row["label"])
+        twice = [labels for labels in first.values() if len(labels) > 1]
+        return {
+            "reviewers": len({name for labels in first.values() for name in labels}),
+            "twice": len(twice),
+            "agreed": sum(len(set(labels.values())) == 1 for labels in twice),
+            "best_first": sum(entry.picked == "ranked" for entry in self.data.records),
+        }
+
+    @cached_property
+    def not_judged(self) -> Counter[str]:
+        current = {entry.prediction_id for entry in self.data.records}
+        return Counter(one.problem for one in self.data.predictions if one.problem and one.id in current)
+
+
+def _changes(before: str, after: str) -> list[tuple[str, str]]:
+    old, new = before.split(), after.split()
+    runs = [
+        run
+        for change, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        for run in ([("same", new[c:d])] if change == "equal" else [("del", old[a:b]), ("ins", new[c:d])])
+    ]
+    return [(mark, " ".join(words)) for mark, words in runs if words]

@@ -1,0 +1,57 @@
+"""A project as the lines of a bundle's data files. The caller holds one read of the database open."""
+
+import json
+from collections.abc import Iterator
+
+from sqlite_utils import Database
+
+import localcal
+from localcal.audit import layout, withholding
+from localcal.core.hashing import canonical
+from localcal.store import evidence, history, ledger
+from localcal.store.evidence import Entry
+from localcal.store.shareable import TABLES
+
+
+def data_files(db: Database, *, with_text: bool = False) -> dict[str, Iterator[str]]:
+    """Each file's lines, made when they are read. `with_text` keeps a harness's quotations in."""
+    return {
+        layout.ABOUT: _about(db),
+        layout.HISTORY: _history(db),
+        layout.RECORDS: _records(db),
+        layout.HARNESSES: map(canonical, withholding.harnesses(db, with_text=with_text)),
+        **{layout.table(name): history.lines(db, name) for name in TABLES},
+    }
+
+
+def _about(db: Database) -> Iterator[str]:
+    sent = [
+        {
+            "bytes": len(row["payload"].encode()) or None,
+            **{name: row[name] for name in ("id", "tokens_read", "tokens_written", "cost")},
+        }
+        for row in ledger.listed(db)
+    ]
+    links, head = history.head(db)
+    about = {
+        "format": layout.FORMAT,
+        "localcal": localcal.__version__,
+        "build": layout.build(),
+        "history": {"links": links, "head": head.hex()},
+        "costs": evidence.costs(db),
+        "sent": sent,
+    }
+    yield json.dumps(about, indent=2)
+
+
+def _history(db: Database) -> Iterator[str]:
+    yield "link,table,hash"
+    for number, name, value in history.links(db):
+        yield f"{number},{name},{value.hex()}"
+
+
+def _records(db: Database) -> Iterator[str]:
+    """No cell can hold a comma or a quotation mark."""
+    yield ",".join(Entry._fields)
+    for entry in evidence.entries(db):
+        yield ",".join("" if cell is None else str(cell) for cell in entry)

@@ -1,0 +1,183 @@
+"""What a report or a bundle reads, beyond the chained tables."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
+
+from localcal.core.errors import InputError
+from localcal.store.migrations import migrate
+from localcal.store.rows import Row, select
+from localcal.store.shareable import Aliases
+
+
+class Entry(NamedTuple):
+    """One imported row as it stands, under its keyed hash. `label` is people's decision, or `conflict`."""
+
+    record: str
+    duplicate_of: str
+    source: int
+    counted: int
+    erased: int
+    label: str
+    picked: str
+    prediction_id: int | None
+    prediction: str
+    score: float | None
+
+
+def source_names(db: Database) -> list[str]:
+    """An entry's `source` counts from 1 in this list."""
+    return [row[0] for row in db.execute("SELECT source FROM imports GROUP BY source ORDER BY min(id)")]
+
+
+def _decisions(db: Database) -> dict[int, tuple[str, str]]:
+    sql = "SELECT record_id, label, picked FROM decisions UNION ALL SELECT record_id, 'conflict', '' FROM conflicts"
+    return {row[0]: row[1:] for row in db.execute(sql)}
+
+
+def entries(db: Database) -> list[Entry]:
+    alias, decided = Aliases(db).record, _decisions(db)
+    numbers = {name: number for number, name in enumerate(source_names(db), 1)}
+    sources = {one: numbers[name] for one, name in db.execute("SELECT id, source FROM imports")}
+    predicted = {
+        row[0]: row[1:] for row in db.execute("SELECT record_id, id, label, score FROM current_predictions")
+    }
+    return sorted(
+        Entry(
+            alias(one),
+            alias(first) if first else "",
+            sources[import_id],
+            counted,
+            erased,
+            *decided.get(one, ("", "")),
+            *predicted.get(one, (None, "", None)),
+        )
+        for one, first, import_id, counted, erased in db.execute(
+            "SELECT id, duplicate_of, import_id, counted, erased FROM records"
+        )
+    )
+
+
+def blank() -> Database:
+    """An empty project in memory, with no foreign keys enforced."""
+    db = Database(memory=True, execute_plugins=False)
+    db.execute("PRAGMA temp_store=MEMORY")
+    migrate(db)
+    return db
+
+
+def decided_by(labels: Sequence[Row], rows: Sequence[Entry]) -> dict[str, tuple[str, str]]:
+    """The decisions that a bundle's labels come to, by the same views that a project uses."""
+    numbers = {entry.record: number for number, entry in enumerate(rows)}
+    labelled = {label["record"] for label in labels}
+    with blank() as db:
+        db.execute("DROP TRIGGER chain_labels")
+        db.conn.executemany(
+            """INSERT INTO records (id, duplicate_of, erased, import_id, source_id, doi, title, abstract, fields)
+            VALUES (?, ?, ?, 0, '', '', '', '', '')""",
+            (
+                (numbers[e.record], numbers.get(e.duplicate_of), e.erased)
+                for e in rows
+                if e.record in labelled
+            ),
+        )
+        db.conn.executemany(
+            "INSERT INTO labels (id, record_id, label, picked, reviewer, overrules, at) VALUES (?, ?, ?, ?, ?, ?, '')",
+            (
+                (
+                    one["id"],
+                    numbers[one["record"]],
+                    one["label"],
+                    one["picked"],
+                    one["reviewer"],
+                    json.dumps(one["overrules"]) if one["overrules"] else None,
+                )
+                for one in labels
+            ),
+        )
+        return {rows[number].record: decision for number, decision in _decisions(db).items()}
+
+
+def costs(db: Database) -> list[Row]:
+    """The stored model calls, by the kind of run that made them."""
+    return select(
+        db,
+        """SELECT kind, role, sum(calls) AS calls, sum(read) AS tokens_read, sum(written) AS tokens_written,
+            round(sum(seconds), 3) AS seconds
+        FROM (SELECT run_id, role, count(*) AS calls, sum(tokens_read) AS read, sum(tokens_written) AS written,
+                sum(seconds) AS seconds FROM calls GROUP BY run_id, role)
+        JOIN runs ON runs.id = run_id GROUP BY kind, role ORDER BY min(run_id), role DESC""",
+    )
+
+
+def harnesses(db: Database) -> list[Row]:
+    """Each harness, with the run that first had it. `by_hand` marks one that a person gave as the start."""
+    return select(
+        db,
+        """SELECT hash, body, run_id, coalesce(number = 0, false) AS by_hand FROM harnesses
+        LEFT JOIN (SELECT min(id) AS first, harness, run_id, number FROM candidates GROUP BY harness) ON harness = hash
+        ORDER BY first, hash""",
+        decode=["body"],
+    )
+
+
+def wording(db: Database, run_id: int | None = None) -> Iterator[str]:
+    """All that is written about each group that a run read, or about every group, starting with a title."""
+    said = dict(
+        db.execute(
+            """SELECT record_id, group_concat(reason || ', ' || note || ', ' || reviewer, ', ') FROM labels
+            WHERE reason != '' OR note != '' OR reviewer != '' GROUP BY record_id"""
+        ).fetchall()
+    )
+    chosen = """coalesce(duplicate_of, id) IN (
+        SELECT coalesce(duplicate_of, id) FROM exposures JOIN records ON id = record_id WHERE run_id = :run)"""
+    rows = db.conn.execute(
+        f"""SELECT coalesce(duplicate_of, id), id, title, abstract, source_id, doi, details FROM records
+        WHERE {"true" if run_id is None else chosen} ORDER BY coalesce(duplicate_of, id)""",
+        {"run": run_id},
+    )
+    current, texts = None, list[str]()
+    for group, one, *parts in rows:
+        if texts and group != current:
+            yield "\n".join(texts)
+            texts = []
+        current = group
+        texts += [*parts, said.get(one, "")]
+    yield "\n".join(texts)
+
+
+def record_ids(db: Database, wanted: Iterable[str]) -> dict[str, int]:
+    """The ids behind those of these keyed hashes that are this project's."""
+    alias, names = Aliases(db).record, set(wanted)
+    pairs = ((alias(row[0]), row[0]) for row in db.execute("SELECT id FROM records"))
+    return {name: one for name, one in pairs if name in names}
+
+
+def identify(db: Database, wanted: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """The records and reviewers that keyed hashes stand for; with none given, all of them."""
+    aliases, names = Aliases(db), {name.strip().lower() for name in wanted}
+    found = [
+        {"hash": name, "number": one, "id": source_id, "name": "(erased)" if erased else title}
+        for one, source_id, title, erased in db.execute(
+            "SELECT id, source_id, title, erased FROM records ORDER BY id"
+        )
+        if (name := aliases.record(one)) in names or not names
+    ]
+    found += [
+        {"hash": name, "number": None, "id": "", "name": reviewer}
+        for (reviewer,) in db.execute("SELECT DISTINCT reviewer FROM labels WHERE reviewer != '' ORDER BY 1")
+        if (name := aliases("person", reviewer)) in names or not names
+    ]
+    if unknown := sorted(names - {one["hash"] for one in found}):
+        raise InputError(
+            f"No record or reviewer of this project has the hash {unknown[0]!r}.",
+            "Give the whole hash, in the project that made the bundle.",
+        )
+    return found
+
+
+def traces(db: Database, table: str) -> Iterator[Row]:
+    """Every row of `calls` or `texts`."""
+    yield from db.query(f"SELECT * FROM {table} ORDER BY id")
