@@ -6,7 +6,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError
-from localcal.store import artefacts, calls, contracts, predictions, records, runs
+from localcal.store import artefacts, calls, contracts, ledger, predictions, records, runs
 from localcal.tasks.contract import Contract
 from localcal.tasks.styles import Style, style_of
 
@@ -48,7 +48,7 @@ def _artefact(db: Database, number: int | None) -> dict[str, Any]:
 def harness(db: Database, number: int | None) -> dict[str, Any]:
     """Each component's frozen rule, starting wording and present wording."""
     row = _artefact(db, number) if number or artefacts.current_id(db) else None
-    style = _style(db, row and row["contract"])
+    style = _style(db, row["contract"] if row else None)
     body = row["harness_body"] if row else style.start().body
     start = artefacts.get(db, row["parent_id"])["harness_body"] if row and row["parent_id"] else body
     names = style.rules if style.rules.keys() == body["parts"].keys() else body["parts"]
@@ -98,11 +98,20 @@ def record(db: Database, number: int | None) -> dict[str, Any]:
     }
 
 
+def sent(db: Database, number: int | None) -> list[dict[str, Any]]:
+    """The ledger, or one entry of it."""
+    entries = [row for row in ledger.listed(db) if number in (None, row["id"])]
+    if number and not entries:
+        raise InputError(f"The ledger has no entry {number}.", "`localcal show ledger` lists them.")
+    return entries
+
+
 TOPICS: dict[str, Callable[[Database, int | None], Any]] = {
     "harness": harness,
     "decision": decision,
     "candidates": candidates,
     "record": record,
+    "ledger": sent,
     "contracts": lambda db, _: contracts.versions(db),
     "artefacts": lambda db, _: artefacts.listed(db),
     "runs": lambda db, _: runs.listed(db),

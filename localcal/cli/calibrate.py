@@ -1,13 +1,16 @@
 """`calibrate` and `study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from localcal.cli import results, study_results
-from localcal.cli.common import Json, emit, live, opened
+from localcal.cli import reflection, results, study_results
+from localcal.cli.common import Json, emit, live, opened, say
 from localcal.cli.protocol import Seed, Train, Val
+
+if TYPE_CHECKING:
+    from localcal.calibration.outgoing import Outside
 
 app = typer.Typer()
 
@@ -40,7 +43,8 @@ def calibrate(
         typer.Option(
             metavar="N",
             min=0,
-            help="Passes over the training and validation records that GEPA may spend; 0 fits the decision alone. [default: 6]",
+            help="Passes over the training and validation records that GEPA may spend; "
+            "0 fits the decision alone. [default: 6]",
         ),
     ] = None,
     seed: Seed = 10,
@@ -53,21 +57,54 @@ def calibrate(
     few_shot: Annotated[
         int, typer.Option(metavar="N", min=0, help="Show the student this many training records.")
     ] = 0,
+    reflector_url: reflection.Url = None,
+    allow_remote: reflection.Allow = False,
+    key_variable: reflection.KeyVariable = None,
+    price_read: reflection.PriceRead = None,
+    price_written: reflection.PriceWritten = None,
+    reply_tokens: reflection.ReplyTokens = None,
+    request: reflection.RequestFile = None,
+    reply: reflection.ReplyFile = None,
+    finish: reflection.Finish = False,
+    dry_run: reflection.Dry = False,
     as_json: Json = False,
 ) -> None:
     """Tune the harness and the decision on the labelled records."""
-    with opened(context) as project:
+    reflection.check_options(context)
+    with opened(context) as project, reflection.pauses(as_json):
+        chosen: str | Outside | None = reflector and _absolute(reflector)
+        if request:
+            from localcal.calibration.air_gap import AirGap
+
+            chosen = AirGap(request, reply, finish=finish, dry_run=dry_run)
+        elif reflector_url is not None:
+            from localcal.calibration.remote_reflector import REPLY_TOKENS, Prices, RemoteReflector
+
+            chosen = RemoteReflector(
+                reflector or "",
+                reflector_url,
+                allow_remote=allow_remote
+                or (not dry_run and reflection.agreed(project, reflector_url, harness)),
+                key_variable=key_variable,
+                prices=None
+                if price_read is None or price_written is None
+                else Prices(price_read, price_written),
+                reply_tokens=reply_tokens or REPLY_TOKENS,
+                dry_run=dry_run,
+            )
         with live() as progress:
             calibration = project.calibrate(
                 budget=budget,
                 seed=seed,
                 metric=metric,
-                reflector=reflector and _absolute(reflector),
+                reflector=chosen,
                 harness=harness,
                 few_shot=few_shot,
                 progress=progress,
             )
         emit(calibration, as_json, lambda _: results.calibration(project, calibration))
+        if not as_json and (money := getattr(calibration.cost["reflector"], "money", None)) is not None:
+            say(f"At your prices, reflection cost {money:.4f}.")
 
 
 @app.command()

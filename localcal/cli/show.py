@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from localcal.cli import results
+from localcal.cli import reflection, results
 from localcal.cli.common import Json, console, emit, opened, say, table
 from localcal.core.text import printable
 
@@ -103,6 +103,7 @@ _RENDER: dict[str, Callable[[Any], None]] = {
     "decision": _decision,
     "candidates": _candidates,
     "record": _record,
+    "ledger": reflection.ledger,
     "contracts": _contracts,
     "artefacts": _listing("id", "at", "route", "parent_id", "run_id", "in_use"),
     "runs": _listing("id", "kind", "at", "ended"),
@@ -122,7 +123,7 @@ def show(
     context: typer.Context,
     topic: Annotated[str, typer.Argument(help=f"One of {', '.join(_RENDER)}.")] = "harness",
     number: Annotated[
-        int | None, typer.Argument(min=1, max=2**62, help="Which artefact, run or record.")
+        int | None, typer.Argument(min=1, max=2**62, help="Which artefact, run, record or ledger entry.")
     ] = None,
     toml: Annotated[bool, typer.Option("--toml", help="Print the harness as a file to edit.")] = False,
     as_json: Json = False,
@@ -130,4 +131,7 @@ def show(
     """Look at what the project holds."""
     with opened(context) as project:
         shown = project.show(topic, number)
-    emit(shown, as_json, _toml if toml and topic == "harness" else _RENDER[topic])
+    if topic == "ledger" and number and not (as_json or console.is_terminal):
+        reflection.payload(shown[0]["payload"])
+    else:
+        emit(shown, as_json, _toml if toml and topic == "harness" else _RENDER[topic])

@@ -1,7 +1,7 @@
 """What was handed to a remote reflector, and what came back."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from sqlite_utils import Database
 
@@ -40,3 +40,15 @@ def answer(db: Database, ledger_id: int, call_id: int, cost: float | None) -> No
 def listed(db: Database, key: str | None = None) -> list[Row]:
     """Each payload, or those of one prompt, with its reply, tokens and cost where one came."""
     return select(db, _LISTED, key, decode=["records"])
+
+
+def private_texts(db: Database) -> Iterator[tuple[int, str]]:
+    """What may not leave, under its unique record's id: each private row, and all that reviewers wrote."""
+    yield from db.execute(
+        """SELECT coalesce(duplicate_of, id), replace(title, char(10), ' ') || char(10) || abstract || ' '
+            || source_id || ' ' || details || ' ' || coalesce(json_extract(fields, '$.other'), '')
+        FROM records WHERE NOT public AND NOT erased
+        UNION ALL
+        SELECT coalesce(duplicate_of, record_id), reason || char(10) || note
+        FROM labels JOIN records ON records.id = record_id WHERE reason != '' OR note != ''"""
+    )
