@@ -57,6 +57,7 @@ def cli(monkeypatch, capsys):
     from localcal.cli.main import main
 
     monkeypatch.setattr("localcal.models.gate.seal", lambda: None)
+    monkeypatch.setenv("LOCALCAL_TRACEBACK", "1")
 
     def run(*arguments):
         capsys.readouterr()

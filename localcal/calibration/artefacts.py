@@ -30,7 +30,7 @@ class Artefact:
 
 def load(db: Database, artefact_id: int) -> Artefact:
     row = stored.get(db, artefact_id)
-    if row["decision"]["basis"] == "head" and row["fitted"] is None:
+    if row["harness_body"].get("erased") or (row["decision"]["basis"] == "head" and row["fitted"] is None):
         raise ContractError(
             "This calibration was fitted on a record that has been erased.", "Run `localcal calibrate`."
         )

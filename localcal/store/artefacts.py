@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from localcal.core.hashing import canonical
 from localcal.store.connection import now, transaction
 from localcal.store.rows import Row, add, first, select
 
@@ -15,7 +16,13 @@ _JSON = ["decision", "harness_body", "fitted"]
 
 
 def save_harness(db: Database, harness_hash: str, body: Row, *, private: bool) -> None:
-    add(db, "harnesses", once=True, hash=harness_hash, body=body, private=private)
+    with transaction(db):
+        add(db, "harnesses", once=True, hash=harness_hash, body=body, private=private)
+        # A later search may come to the wording of an erased harness without the erased record.
+        db.conn.execute(
+            "UPDATE harnesses SET body = ? WHERE hash = ? AND json_extract(body, '$.erased')",
+            [canonical(body), harness_hash],
+        )
 
 
 def any_private_harness(db: Database) -> bool:

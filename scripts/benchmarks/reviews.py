@@ -44,9 +44,15 @@ def sample(rows: Sequence[dict[str, str]], includes: int, excludes: int) -> list
     return chosen
 
 
-def project_for(folder: Path, work: Path, model: str, rows: Sequence[dict[str, str]], *, labels: bool) -> Project:
+def project_for(
+    folder: Path, work: Path, model: str, rows: Sequence[dict[str, str]], *, labels: bool
+) -> Project:
     """The project in `work`, made if need be. It is kept, so a second run reads nothing again."""
-    project = Project.open(work) if work.exists() else Project.init(work, criteria=folder / "criteria.txt", model=model)
+    project = (
+        Project.open(work)
+        if work.exists()
+        else Project.init(work, criteria=folder / "criteria.txt", model=model)
+    )
     table = work / "sample.csv"
     with table.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, ["id", "title", "abstract", *["label"] * labels], extrasaction="ignore")
@@ -65,7 +71,9 @@ def read(folder: Path, work: Path, model: str, includes: int, excludes: int) -> 
         unique = [record for record in records.load(project.db) if record.source_id in truth]
         with project.student(progress) as student:
             runner = student.begin("benchmark", {})
-            outputs = [output for (output,) in student.read(runner, folder.name, [student.style.start()], unique)]
+            outputs = [
+                output for (output,) in student.read(runner, folder.name, [student.style.start()], unique)
+            ]
     labelled = [replace(record, label=truth[record.source_id], picked="random") for record in unique]
     prevalence = sum(row["label"] == "include" for row in rows) / len(rows)
     return Review(folder.name, prevalence, student.style.contract, labelled, outputs)
