@@ -119,7 +119,7 @@ def pauses(as_json: bool) -> Iterator[None]:
 
 def payload(text: str) -> None:
     """The very bytes, unless they go to a terminal: there, what cannot be seen is spelt as in JSON."""
-    if not console.is_terminal:
+    if not console.file.isatty():
         typer.echo(text.encode(), nl=False)
     else:
         visible = (one if one.isprintable() or one == "\n" else json.dumps(one)[1:-1] for one in text)

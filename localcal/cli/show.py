@@ -131,7 +131,7 @@ def show(
     """Look at what the project holds."""
     with opened(context) as project:
         shown = project.show(topic, number)
-    if topic == "ledger" and number and not (as_json or console.is_terminal):
+    if topic == "ledger" and number and not (as_json or console.file.isatty()):
         reflection.payload(shown[0]["payload"])
     else:
         emit(shown, as_json, _toml if toml and topic == "harness" else _RENDER[topic])

@@ -54,7 +54,8 @@ def test_the_dry_run_and_the_ledger_give_the_bytes_that_are_sent(calibrate, api,
 
 def test_a_payload_cannot_steer_a_terminal(monkeypatch):
     screen = io.StringIO()
-    monkeypatch.setattr(reflection, "console", Console(file=screen, force_terminal=True, highlight=False))
+    screen.isatty = lambda: True
+    monkeypatch.setattr(reflection, "console", Console(file=screen, highlight=False))
     reflection.payload("é\x1b[2J\x9b\u202e\n")
     assert screen.getvalue().strip() == r"é\u001b[2J\u009b\u202e"
 
