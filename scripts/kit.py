@@ -24,7 +24,6 @@ from localcal.models import catalogue, library
 ROOT = Path(__file__).resolve().parent.parent
 LLAMA = "llama-cpp-python"
 STAMP = "llama-build.json"
-CONTENTS = {"wheels", "models", "install.py", "kit.json", "SHA256SUMS"}
 
 # For each kind of processor: what the installer asks of it, and the options that build for exactly that.
 X86 = (
@@ -49,7 +48,7 @@ def llama_wheel(wheels: Path, options: list[str]) -> Path:
     needs = (Requirement(line) for line in metadata.requires("localcal") or ())
     wanted = next(str(need) for need in needs if need.name == LLAMA)
     recipe, stamp = json.dumps([wanted, sys.platform, *options]), wheels / STAMP
-    same = stamp.exists() and stamp.read_text(encoding="utf-8") == recipe
+    same = stamp.read_text(encoding="utf-8") == recipe
     for old in wheels.glob("*.whl"):
         if not (same and old.name.startswith("llama_cpp_python-")):
             old.unlink()
@@ -85,13 +84,14 @@ def copy_models(files: list[library.ModelFile], folder: Path) -> list[dict[str, 
 
 def write_checksums(kit: Path) -> None:
     """In the format of `sha256sum`."""
-    names = sorted(path.relative_to(kit).as_posix() for path in kit.rglob("*") if path.is_file())
-    lines = [f"{file_sha256(kit / name)}  {name}\n" for name in names if name != "SHA256SUMS"]
+    paths = [kit / "install.py", kit / "kit.json", *kit.glob("wheels/*.whl"), *kit.glob("models/*/*")]
+    names = sorted(path.relative_to(kit).as_posix() for path in paths)
+    lines = [f"{file_sha256(kit / name)}  {name}\n" for name in names]
     (kit / "SHA256SUMS").write_bytes("".join(lines).encode())
 
 
 def build(kit: Path, models: list[str]) -> None:
-    if kit.exists() and any(path.name not in CONTENTS for path in kit.iterdir()):
+    if kit.exists() and any(kit.iterdir()) and not (kit / "wheels" / STAMP).exists():
         raise InputError(f"{kit} holds files that are not part of a kit.", "Choose a new folder.")
     if (machine := platform.machine().lower()) not in PROCESSORS:
         raise InputError(f"A kit is built on x86-64 or ARM64, and this is {machine}.")
@@ -103,6 +103,7 @@ def build(kit: Path, models: list[str]) -> None:
 
     wheels = kit / "wheels"
     wheels.mkdir(parents=True, exist_ok=True)
+    (wheels / STAMP).touch()
     (kit / "SHA256SUMS").unlink(missing_ok=True)
     llama = llama_wheel(wheels, PORTABLE + options)
     print("Collecting the other wheels.", flush=True)

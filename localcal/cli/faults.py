@@ -14,6 +14,7 @@ from localcal.core.text import printable
 
 TRACEBACK = "LOCALCAL_TRACEBACK"
 SAFE = "What was finished is stored, and the same command goes on from there."
+STOPPED = f"Stopped. {SAFE}"
 FRAMES = 8
 
 
@@ -25,6 +26,8 @@ def describe(error: BaseException) -> str:
             raise error
     except (LocalcalError, OSError) as known:
         return f"Error: {known}"
+    except KeyboardInterrupt:
+        return STOPPED
     except MemoryError:
         return f"Error: The machine ran out of memory. Close other programs. {SAFE}"
     except BaseException:

@@ -55,7 +55,7 @@ def main() -> None:
         app(prog_name="localcal")
     except SystemExit as ended:
         if ended.code == INTERRUPTED:
-            errors.print(f"Stopped. {faults.SAFE}", soft_wrap=True)
+            errors.print(faults.STOPPED, soft_wrap=True)
         raise
     except BaseException as error:
         faults.report(error)

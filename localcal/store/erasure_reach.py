@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from localcal.core.quoting import quotes
+from localcal.core.quoting import Doubts
 
 OPENING_WORDS = 30
 IN = "IN (SELECT value FROM json_each(?))"
@@ -62,6 +62,15 @@ def _borrowers(db: Database, ids: set[int], texts: list[tuple[str, str]]) -> set
     return found
 
 
+def _quotes(db: Database, text: str, allowed: str, ids: set[int], said: list[str]) -> bool:
+    """A name that other records have too, such as a disease's, is no quotation."""
+    doubts, own = Doubts.about(text, allowed), [(0, one) for one in said]
+    if doubts.source(own) is None:
+        return False
+    sql = f"SELECT id, title || char(10) || abstract FROM unique_records WHERE id NOT {IN}"
+    return doubts.source(own + db.execute(sql, [json.dumps(list(ids))]).fetchall()) is not None
+
+
 def _harnesses(db: Database, ids: set[int], said: list[str]) -> tuple[set[str], set[str], set[int]]:
     """The wordings and harnesses that are affected, and the runs whose reflector saw any of it.
 
@@ -76,7 +85,9 @@ def _harnesses(db: Database, ids: set[int], said: list[str]) -> tuple[set[str], 
     starts = {run: parts[key] for run, number, key in tried if number == 0}
 
     runs = column(db, f"SELECT run_id FROM exposures WHERE role = 'reflector' AND record_id {IN}", ids)
-    wordings = {text for text in set().union(*parts.values()) - stock if quotes(text, said, allowed)}
+    wordings = {
+        text for text in set().union(*parts.values()) - stock if _quotes(db, text, allowed, ids, said)
+    }
     showing = {key for key, body in bodies.items() if any(demo["record_id"] in ids for demo in body["demos"])}
     while True:
         wordings |= {
@@ -95,9 +106,7 @@ def trace(db: Database, ids: set[int]) -> Reach:
     notes = column(db, f"SELECT reason || ' ' || note FROM labels WHERE record_id {IN}", ids)
     said = ["\n".join([title, *notes, abstract]) for title, abstract in texts]
     records = ids | _borrowers(db, ids, texts)
-    # A name counts as a quotation when one record alone has it, so each copy is looked for on its own.
-    found = [_harnesses(db, records, [one]) for one in set(said)]
-    wordings, harnesses, runs = (set().union(*sets) for sets in zip(*found, strict=True))
+    wordings, harnesses, runs = _harnesses(db, records, said)
 
     tagged = column(db, f"SELECT text_id FROM text_records WHERE record_id {IN}", records)
     framing = db.execute(
