@@ -5,8 +5,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from localcal.audit import layout
 from localcal.core.errors import InputError
@@ -59,6 +60,8 @@ class Archive:
     def open(self, name: str) -> IO[bytes]:
         if name not in self.names:
             raise ValueError(f"{name} is missing")
+        if self._members[name].header_offset < 0:
+            raise zipfile.BadZipFile("its list of files is wrong")
         return self._file.open(self._members[name])
 
     def read(self, name: str) -> bytes:
@@ -103,7 +106,7 @@ class Archive:
 
     def _sha256(self, name: str) -> str:
         with self.open(name) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
 
 
 @contextmanager

@@ -172,7 +172,7 @@ class _Chain:
 
     def row(self, name: str, at: int, line: str) -> Row:
         # Rows are many and alike, so they share their keys and words.
-        row = {intern(k): intern(v) if isinstance(v, str) else v for k, v in json.loads(line).items()}
+        row: Row = {intern(k): intern(v) if isinstance(v, str) else v for k, v in json.loads(line).items()}
         number = row.pop("link")
         if self._unmet.pop(number, None) is None:
             self._fault(f"Row {at} of {name} has no link in the history, so localcal did not add it.")

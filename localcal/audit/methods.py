@@ -5,7 +5,7 @@ from localcal.audit.findings import Findings
 from localcal.audit.verdict import counted
 from localcal.store.rows import Row
 
-Item = tuple[str, str | None]
+Item = tuple[str, object]
 
 
 def paragraph(found: Findings) -> str:
@@ -85,7 +85,7 @@ def _threshold(decision: Row) -> str:
 
 
 def checklist(found: Findings) -> list[Item]:
-    """Each item with what the data say, or None where they say nothing."""
+    """Each item with what the data say, or a false value where they say nothing."""
     return [*_tool(found), *_tuning(found), *_use(found)]
 
 

@@ -37,7 +37,7 @@ def secret_key(path: Path, password: str | None) -> minisign.SecretKey:
 
 
 def name(key: minisign.PublicKey) -> str:
-    return key.to_base64().decode()
+    return str(key.to_base64(), "ascii")
 
 
 def sign(key: minisign.SecretKey, manifest: bytes) -> bytes:

@@ -1,11 +1,13 @@
 """Harnesses as a stranger may see them: without demonstrations, or any wording that quotes a record."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from sqlite_utils import Database
 
-from localcal.core.quoting import quotes
-from localcal.store import contracts, erasure, evidence
+from localcal.core.quoting import Doubts
+from localcal.store import contracts, erasure, evidence, runs
 from localcal.store.rows import Row
 from localcal.store.shareable import Aliases
 from localcal.tasks.contract import STYLES, Contract
@@ -14,22 +16,19 @@ from localcal.tasks.styles import style_of
 
 QUOTES = "[withheld: this wording quotes a record]"
 
+_APART = "\n_\n"  # no run of words in a record spans this
+
 
 def harnesses(db: Database, *, with_text: bool = False) -> Iterator[Row]:
     """`whole` is false where something was left out or erased, so that a reader cannot work out the hash.
 
     `altered` says that the project's own copy does not have its hash, with no erasure to account for that.
     """
-    alias, stored = Aliases(db).record, evidence.harnesses(db)
-    criteria, starts = _own_wording(db)
-    allowed = "\n".join([*criteria, *starts])
-    quoting, erasures = dict.fromkeys(starts, False), bool(erasure.notes(db))
+    alias, stored, erasures = Aliases(db).record, evidence.harnesses(db), bool(erasure.notes(db))
+    quoting = set() if with_text else _quotations(db, stored)
     for row in stored:
         parts, demos = row["body"]["parts"], row["body"]["demos"]
-        if not with_text and (new := [text for text in parts.values() if text not in quoting]):
-            # A reflector can quote only what its run read. A person can quote any record.
-            quoting |= _quoting(db, new, None if row["by_hand"] else row["run_id"], allowed)
-        shown = {name: QUOTES if quoting.get(text) else text for name, text in parts.items()}
+        shown = {name: QUOTES if text in quoting else text for name, text in parts.items()}
         erased = erasures and bool(row["body"].get("erased"))
         yield {
             "hash": row["hash"],
@@ -40,11 +39,25 @@ def harnesses(db: Database, *, with_text: bool = False) -> Iterator[Row]:
         }
 
 
-def _quoting(db: Database, texts: list[str], run_id: int | None, allowed: str) -> dict[str, bool]:
-    # One pass over the records clears all of the texts at once, which is the usual case.
-    if len(texts) > 1 and not quotes("\n".join(texts), evidence.wording(db, run_id), allowed):
-        return dict.fromkeys(texts, False)
-    return {text: quotes(text, evidence.wording(db, run_id), allowed) for text in texts}
+def _quotations(db: Database, stored: list[Row]) -> set[str]:
+    criteria, starts = _own_wording(db)
+    allowed, found, new = "\n".join([*criteria, *starts]), set[str](), set[str]()
+    # A name may point to one record among those that a run read, and yet to several in the project.
+    for run_id, rows in groupby(stored, key=itemgetter("run_id")):
+        texts = {text for row in rows for text in row["body"]["parts"].values()}.difference(starts)
+        found |= _quoting(db, texts, runs.exposed(db, run_id), allowed)
+        new |= texts
+    return found | _quoting(db, new - found, None, allowed)
+
+
+def _quoting(db: Database, texts: set[str], ids: set[int] | None, allowed: str) -> set[str]:
+    """One pass over the records clears all of the texts at once, or finds a record that some of them quote."""
+    left = sorted(texts)
+    while (source := Doubts.about(_APART.join(left), allowed).source(evidence.wording(db, ids))) is not None:
+        members = list(evidence.wording(db, [source]))
+        clear = [text for text in left if Doubts.about(text, allowed).source(members) is None]
+        left = clear if len(clear) < len(left) else []
+    return texts.difference(left)
 
 
 def _own_wording(db: Database) -> tuple[list[str], list[str]]:

@@ -113,39 +113,29 @@ def costs(db: Database) -> list[Row]:
 
 
 def harnesses(db: Database) -> list[Row]:
-    """Each harness, with the run that first had it. `by_hand` marks one that a person gave as the start."""
+    """Each harness, with the run that first had it."""
     return select(
         db,
-        """SELECT hash, body, run_id, coalesce(number = 0, false) AS by_hand FROM harnesses
-        LEFT JOIN (SELECT min(id) AS first, harness, run_id, number FROM candidates GROUP BY harness) ON harness = hash
-        ORDER BY first, hash""",
+        """SELECT hash, body, run_id FROM harnesses
+        LEFT JOIN (SELECT harness, min(run_id) AS run_id FROM candidates GROUP BY harness) ON harness = hash
+        ORDER BY run_id, hash""",
         decode=["body"],
     )
 
 
-def wording(db: Database, run_id: int | None = None) -> Iterator[str]:
-    """All that is written about each group that a run read, or about every group, starting with a title."""
-    said = dict(
-        db.execute(
-            """SELECT record_id, group_concat(reason || ', ' || note || ', ' || reviewer, ', ') FROM labels
-            WHERE reason != '' OR note != '' OR reviewer != '' GROUP BY record_id"""
-        ).fetchall()
-    )
+def wording(db: Database, ids: Iterable[int] | None = None) -> Iterator[tuple[int, str]]:
+    """Each member of these records' groups, or of all: its group's id, then its title and all else about it."""
     chosen = """coalesce(duplicate_of, id) IN (
-        SELECT coalesce(duplicate_of, id) FROM exposures JOIN records ON id = record_id WHERE run_id = :run)"""
+        SELECT coalesce(duplicate_of, id) FROM records WHERE id IN (SELECT value FROM json_each(:ids)))"""
     rows = db.conn.execute(
-        f"""SELECT coalesce(duplicate_of, id), id, title, abstract, source_id, doi, details FROM records
-        WHERE {"true" if run_id is None else chosen} ORDER BY coalesce(duplicate_of, id)""",
-        {"run": run_id},
+        f"""SELECT coalesce(duplicate_of, id), title, abstract, source_id, doi, details, coalesce((
+            SELECT group_concat(reason || ', ' || note || ', ' || reviewer, ', ') FROM labels
+            WHERE record_id = records.id
+        ), '') FROM records WHERE {"true" if ids is None else chosen}""",
+        {"ids": json.dumps(list(ids or ()))},
     )
-    current, texts = None, list[str]()
-    for group, one, *parts in rows:
-        if texts and group != current:
-            yield "\n".join(texts)
-            texts = []
-        current = group
-        texts += [*parts, said.get(one, "")]
-    yield "\n".join(texts)
+    for group, *parts in rows:
+        yield group, "\n".join(parts)
 
 
 def record_ids(db: Database, wanted: Iterable[str]) -> dict[str, int]:
