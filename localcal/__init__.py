@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from localcal.core.version import __version__
+
 if TYPE_CHECKING:
     from localcal.audit.restore import restore
     from localcal.audit.verify import verify
     from localcal.core.errors import LocalcalError
     from localcal.project import Project
 
-__version__ = "0.1.0"
 __all__ = ["LocalcalError", "Project", "__version__", "restore", "verify"]
 
 _HOMES = {

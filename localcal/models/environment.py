@@ -8,13 +8,13 @@ from typing import Any
 
 import psutil
 
-import localcal
+from localcal.core.version import __version__
 from localcal.models.backend import Backend
 
 
 def describe(backend: Backend) -> dict[str, Any]:
     return {
-        "localcal": localcal.__version__,
+        "localcal": __version__,
         "python": platform.python_version(),
         "sqlite": sqlite3.sqlite_version,
         "os": f"{platform.system()} {platform.release()}",

@@ -34,10 +34,10 @@ def current(db: Database, record_id: int) -> Row | None:
 
 
 def waiting(db: Database, *, retry: str = "") -> list[int]:
-    """The records with no include or exclude from people, and no current prediction but one with problem `retry`."""
+    """The records with no decision, and no current prediction but one with problem `retry`."""
     rows = db.execute(
         """SELECT id FROM unique_records
-        WHERE id NOT IN (SELECT record_id FROM decisions WHERE label != 'unsure')
+        WHERE id NOT IN (SELECT record_id FROM decisions)
           AND id NOT IN (SELECT record_id FROM current_predictions WHERE problem IS NOT ?) ORDER BY id""",
         [retry],
     )
