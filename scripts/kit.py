@@ -16,9 +16,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-import localcal
 from localcal.core.errors import InputError, LocalcalError
 from localcal.core.hashing import file_sha256
+from localcal.core.version import __version__
 from localcal.models import catalogue, library
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -109,7 +109,7 @@ def build(kit: Path, models: list[str]) -> None:
     print("Collecting the other wheels.", flush=True)
     pip_wheel(wheels, str(llama), str(ROOT), "pip")
     description = {
-        "localcal": localcal.__version__,
+        "localcal": __version__,
         "platform": sys.platform,
         "machine": machine,
         "python": list(sys.version_info[:2]),

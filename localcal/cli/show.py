@@ -36,6 +36,8 @@ def _status(counts: Mapping[str, Any]) -> None:
     )
     if counts["artefact"]:
         say(f"Artefact {counts['artefact']} ({counts['route']}) is in use. {counts['explanation']}")
+    if counts["erased"]:
+        say(f"Erased records: {len(counts['erased']):,}, the last on {counts['erased'][-1]['at'][:10]}.")
 
 
 def _toml(shown: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 
-import localcal
+from localcal.core.version import __version__
 from localcal.doctor.check import Check
 from localcal.models.machine import threads
 
@@ -32,9 +32,7 @@ def install() -> Check:
                 faults.append(f"{need.name} is missing")
     if faults:
         return Check("install", "fail", f"{'; '.join(faults)}.", "Install localcal again.")
-    finding = (
-        f"localcal {localcal.__version__} on Python {platform.python_version()}, with all that it needs."
-    )
+    finding = f"localcal {__version__} on Python {platform.python_version()}, with all that it needs."
     return Check("install", "ok", finding)
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError
-from localcal.records.entries import parse_doi
-from localcal.records.exporting import STAND_IN
+from localcal.records.entries import STAND_IN, parse_doi
 from localcal.store import erasure
 
 

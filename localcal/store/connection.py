@@ -57,7 +57,7 @@ def _unlock(path: Path, passphrase: str | None) -> sqlite3.Connection | None:
         connection = sqlcipher3.connect(str(path), timeout=WAIT_SECONDS)
         connection.execute("PRAGMA cipher_log_level = NONE")
         # Keyboards differ in how they spell an accented letter.
-        connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))  # type: ignore[attr-defined]
+        connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))
     try:
         connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
     except Exception as error:

@@ -50,6 +50,7 @@ def test_erase_needs_a_yes(cli, project):
     assert refused.code == 1 and "--yes" in refused.err and project.status()["records"] == 72
     erased = cli("-C", project.folder, "erase", "src-1", "localcal-2", "--number", 3, "--yes", "--json")
     assert erased.json["records"] == [1, 2, 3]
+    assert "Erased records: 3" in cli("-C", project.folder, "status").out
     assert "already erased" in cli("-C", project.folder, "erase", "src-1", "--yes").err
 
 
