@@ -131,7 +131,9 @@ def _advice(project: Project, result: Calibration | Evaluation) -> None:
                 slip.record_id,
                 slip.label,
                 f"{slip.score:.2f}",
-                project.show("record", slip.record_id)["record"].title[:100],
+                project.show("record", slip.record_id)["record"].title[:100]
+                if console.is_terminal  # anywhere else, this may be a log
+                else f"localcal show record {slip.record_id}",
             )
             for slip in result.slips
         ]

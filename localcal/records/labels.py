@@ -10,6 +10,8 @@ from localcal.core.errors import InputError
 from localcal.core.records import Label, Picked
 from localcal.records.readers.roles import key
 
+QUOTED = 20  # characters; a longer cell may be a record's text that slipped a column
+
 _SPELLINGS: dict[Label | None, str] = {
     "include": """1 yes y true t i in inc incl include included relevant accept accepted eligible keep
         ja oui sí wahr vrai""",
@@ -54,7 +56,7 @@ def parse_label(text: str) -> Label | None:
     word = text if any(map(str.isdigit, text)) else key(text)
     if word not in _WORDS:
         raise InputError(
-            f"{text[:40]!r} is not a label.",
+            f"{repr(text) if len(text) <= QUOTED else 'what is in the label column'} is not a label.",
             "Write include, exclude or unsure, or leave it empty. If the labels are in another column, "
             "name it with --column label=NAME; if there are none, give --column label=",
         )

@@ -19,6 +19,7 @@ from localcal.records.text import MAX_FIELD_CHARACTERS, check_size
 Cells = Sequence[str]
 
 HEADER_ROWS = 100
+LONGEST_NAME = 30
 MAX_CELLS = 200_000_000
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -44,7 +45,9 @@ def has_header(text: str, columns: Mapping[str, str]) -> bool:
 
 def _no_header(rows: Iterable[Cells]) -> InputError:
     widest = max(rows, key=lambda cells: sum(map(bool, cells)), default=())
-    names = ", ".join(repr(cell[:30]) for cell in widest[:12])
+    # A row with a long cell is a record, not a header, and an error may end up in a log.
+    named = all(len(cell) <= LONGEST_NAME for cell in widest)
+    names = ", ".join(map(repr, widest[:12])) if named else "its first rows"
     return InputError(
         f"no title column was found among {names or 'its empty rows'}, and it is in no other known format.",
         "Name the column with --column title=NAME, or export the records as RIS.",
