@@ -20,9 +20,10 @@ from tests.models.hub import make_gguf
 # A command marked * is asked to show records, and only those may print one. `in` has the user's own files, and
 # `asked` those in which they asked for the text.
 TOUR = f"""
-init ../review --criteria ../in/criteria.txt --model fake {{encrypt}}
+init ../review --criteria ../in/criteria.txt --model fake {{options}}
 import ../in/records.csv ../in/again.csv
-import ../in/bad.csv !
+import ../in/slipped.csv !
+import ../in/headless.csv !
 status
 duplicates list --merged *
 duplicates undo 73
@@ -55,6 +56,7 @@ bundle audit.zip
 verify audit.zip --replay
 identify *
 bundle ../asked/whole.zip --with-text
+verify ../asked/whole.zip --replay
 restore ../asked/whole.zip ../asked/restored
 doctor
 models list
@@ -85,11 +87,16 @@ class Machine:
         for name in ("home", "tmp", "work", "in", "asked"):
             (self.root / name).mkdir(parents=True)
         records = markers.rows()
+        for record in records[21:24]:  # slips, which `calibrate` and `evaluate` point out
+            record["label"] = "exclude"
         (self.root / "in/criteria.txt").write_text(fakes.CRITERIA)
         fakes.write_csv(self.root / "in/records.csv", records)
         again = [{**records[0], "ward": "other"}, {**records[1], "label": "exclude", "ward": "other"}]
         fakes.write_csv(self.root / "in/again.csv", again)
-        fakes.write_csv(self.root / "in/bad.csv", [{**records[2], "label": "perhaps later"}])
+        fakes.write_csv(self.root / "in/slipped.csv", [{**records[2], "label": records[2]["abstract"]}])
+        (self.root / "in/headless.csv").write_text(
+            "".join(f"{r['title']},{r['abstract']}\n" for r in records)
+        )
 
     def run(self, steps, **variables):
         home, temporary = str(self.root / "home"), str(self.root / "tmp")
@@ -117,14 +124,14 @@ def outside(files, *places):
     return [name for name in files if not name.startswith(("in/", "asked/", *places))]
 
 
-@pytest.fixture(scope="module", params=["", "--encrypt"], ids=["plain", "encrypted"])
+@pytest.fixture(scope="module", params=["--style paper", "--encrypt"], ids=["plain", "encrypted"])
 def tour(request, tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("tour"))
     make_gguf(machine.root / "in/tiny.gguf")
     with socket.create_server(("127.0.0.1", 0)) as server:
-        lines = TOUR.format(encrypt=request.param, port=server.getsockname()[1]).strip().splitlines()
+        lines = TOUR.format(options=request.param, port=server.getsockname()[1]).strip().splitlines()
         steps = [step(line, **({"crash": "raise"} if line == "run --limit 3" else {})) for line in lines]
-        machine.steps, machine.encrypted = machine.run(steps), bool(request.param)
+        machine.steps, machine.encrypted = machine.run(steps), request.param == "--encrypt"
     assert len(machine.steps) == len(lines), machine.errors
     return machine
 
