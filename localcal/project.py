@@ -211,6 +211,7 @@ class Project:
         """Write the artefact in use as DSPy JSON, then reload it and predict `check` records again, uncached."""
         from localcal.calibration import artefacts, portable
 
+        portable.check(Path(path))
         with self.student(progress) as student:
             artefact = artefacts.in_use(self.db, student.style, student.model)
             portable.save(student, artefact, Path(path))

@@ -41,9 +41,12 @@ def dspy_json(contract: Contract, harness: Harness, provenance: dict[str, Any]) 
     return json.dumps(state, indent=2, ensure_ascii=False) + "\n"
 
 
-def save(student: Student, artefact: Artefact, path: Path) -> None:
+def check(path: Path) -> None:
     if path.suffix != ".json":
         raise InputError(f"{path.name} must end in .json, as DSPy expects.")
+
+
+def save(student: Student, artefact: Artefact, path: Path) -> None:
     provenance = {"artefact": artefact.hash, "model": artefact.model, "decision": artefact.decision.body}
     path.touch(mode=0o600)
     path.write_text(dspy_json(student.style.contract, artefact.harness, provenance), encoding="utf-8")

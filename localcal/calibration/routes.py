@@ -23,6 +23,10 @@ def edited(style: Style, path: Path) -> Harness:
         raise InputError(
             f"{path.name} is not valid TOML: {error}.", "`localcal show harness --toml` prints one to edit."
         ) from None
+    if not parts:
+        raise InputError(
+            f"{path.name} holds no wording.", "`localcal show harness --toml` prints some to edit."
+        )
     for name, text in parts.items():
         if name not in style.rules:
             raise InputError(

@@ -1,6 +1,7 @@
 """Text that stays text, in a prompt or a terminal."""
 
 import re
+import unicodedata
 
 # The opening bracket of anything shaped like a chat token (<|im_end|>, </s>, [INST]) or a DSPy field marker.
 _MARKER = re.compile(r"<(?=[|｜]|/?[A-Za-z][\w▁:|-]{0,40}>)|\[(?=/?[A-Z_]{3,30}\]|\[\s*##)")
@@ -15,3 +16,8 @@ def defuse(text: str) -> str:
 def printable(text: str) -> str:
     """Replace the characters that could steer a terminal."""
     return _CONTROL.sub(" ", text)
+
+
+def one_line(text: str) -> str:
+    """One spelling for a line that editors may save in several ways."""
+    return " ".join(unicodedata.normalize("NFC", printable(text)).split())

@@ -137,8 +137,6 @@ def _spoil_artefacts(db: Database, reach: Reach) -> set[int]:
 
 def purge(db: Database) -> None:
     """Finish any erasure: rebuild the file without its unused space, and empty the write-ahead log."""
-    if not db.table("erasures").exists():
-        return
     with explained():
         pending = column(db, "SELECT record_id FROM erasures WHERE NOT purged")
     if not pending:
@@ -162,6 +160,4 @@ def purge(db: Database) -> None:
 
 
 def notes(db: Database) -> list[Row]:
-    if not db.table("erasures").exists():
-        return []
     return select(db, "SELECT record_id, at FROM erasures ORDER BY at, record_id")

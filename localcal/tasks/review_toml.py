@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from localcal.core.errors import ContractError
+from localcal.core.text import one_line
 from localcal.tasks.contract import POLICIES, STYLES, TASKS, Contract, Costs, Policy
 from localcal.tasks.criteria import Draft
 
@@ -58,7 +59,7 @@ def read(source: str) -> Settings:
         include=criteria.texts("include"),
         exclude=criteria.texts("exclude"),
         notes=criteria.texts("notes"),
-        topic=criteria.text("topic"),
+        topic=one_line(criteria.text("topic")),
         task=top.choice("task", TASKS),
         style=top.choice("style", STYLES),
         policy=_policy(top.table("policy", [field.name for field in fields(Policy)])),
@@ -119,7 +120,7 @@ class _Table:
         items = self._values.get(key, [])
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise self.wrong(key, 'a list of texts, such as ["Adults", "A randomised trial"]')
-        return tuple(" ".join(item.split()) for item in items if item.strip())
+        return tuple(filter(None, map(one_line, items)))
 
     def choice(self, key: str, options: Sequence[str]) -> str:
         if (value := self.text(key).lower() or options[0]) not in options:

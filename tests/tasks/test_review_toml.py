@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from localcal.core.errors import ContractError
+from localcal.core.text import one_line
 from localcal.tasks import review_toml
 from localcal.tasks.contract import Contract, Policy
 from localcal.tasks.criteria import Draft
@@ -14,6 +15,10 @@ def source(include=("adults",)):
     )
 
 
+def test_accents_and_spaces_have_one_spelling():
+    assert review_toml.read(source(["cafe\u0301\u00a0 trial\0"])).contract.include == ("caf\u00e9 trial",)
+
+
 def test_the_written_file_has_the_default_policy():
     read = review_toml.read(source())
     assert read.contract == Contract(("adults",), ("animals",), topic="falls", policy=Policy())
@@ -21,10 +26,10 @@ def test_the_written_file_has_the_default_policy():
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.text(min_size=1).filter(str.split))
+@given(st.text(min_size=1).filter(one_line))
 def test_any_criterion_survives_the_file(text):
     contract = review_toml.read(source([text])).contract
-    assert contract.include == (" ".join(text.split()),)
+    assert contract.include == (one_line(text),)
     assert Contract.from_body(contract.body) == contract
 
 
