@@ -70,8 +70,8 @@ def _workload(found: Findings, result: Row) -> Figure:
     truth = list(found.data.truths[result["run_id"]].values())
     axes.plot([0, 1], [0, 1], ":", color=GREY, label="Random order")
     for name, figures, artefact_id, colour, line in (
-        ("Baseline", result["baseline"], result["baseline_id"], ORANGE, "--"),
         (f"Artefact {result['artefact_id']}", result, result["artefact_id"], BLUE, "-"),
+        ("Baseline", result["baseline"], result["baseline_id"], ORANGE, "--"),
     ):
         curve = recall_curve(truth, found.data.tested(result["run_id"], artefact_id))
         axes.plot(*curve, line, color=colour, label=name)

@@ -19,7 +19,7 @@ def paragraph(found: Findings) -> str:
     model = setting["model"]
     sentences = [
         f"Titles and abstracts were screened with the help of localcal {setting['localcal']} and the language "
-        f"model {_model(model)}, {'on a server' if 'host' in model else 'run locally'}, {_dates(found)}.",
+        f"model {_model(model)}, {'through a model server' if 'host' in model else 'run locally'}, {_dates(found)}.",
         f"The model scored each record that it read against fixed criteria, with {_role(found)}.",
         _customisation(found),
         _threshold(artefact["decision"]),

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sqlite_utils import Database
 
-import localcal
 from localcal.audit import layout, withholding
 from localcal.core.hashing import canonical
+from localcal.core.version import __version__
 from localcal.store import evidence, history, ledger
 from localcal.store.evidence import Entry
 from localcal.store.shareable import TABLES
@@ -35,7 +35,7 @@ def _about(db: Database) -> Iterator[str]:
     links, head = history.head(db)
     about = {
         "format": layout.FORMAT,
-        "localcal": localcal.__version__,
+        "localcal": __version__,
         "build": layout.build(),
         "history": {"links": links, "head": head.hex()},
         "costs": evidence.costs(db),

@@ -40,7 +40,7 @@ def _judge(found: Findings) -> tuple[str, str]:
     if not result:
         return "open", "The model in use has not been tested on this review, so its recall is unknown."
     if not result["tn"] + result["fn"]:
-        return "open", "In testing the model excluded nothing, so it can only put records in order."
+        return "open", "In testing the model excluded nothing, so the test shows no saving in reading."
     if result["recall"] is None:
         return "open", "The test set had no relevant record, so recall is unknown."
     if not result["random_sample"]:
@@ -103,6 +103,8 @@ def limitations(found: Findings) -> list[str]:
             f"How {counted(test['unstated'], 'test record')} came to be labelled was not stated; the intervals "
             "hold only for a random sample."
         )
+    if found.flow.machine_excluded and not result["tn"] + result["fn"]:
+        notes.append("The model has excluded records outside the test, and none within it.")
     if looks > 1:
         notes.append(
             f"Held-out labels were looked at {looks} times; any choice made after a look flatters the figures."
