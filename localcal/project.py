@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from localcal.calibration import rules
+from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
 from localcal.store import erasure
@@ -65,7 +66,7 @@ class Project:
         source = rules_text(Path(criteria) if criteria else None, task=task, style=style, model=model)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         project = cls(folder, connect(folder / DATABASE, passphrase), passphrase)
-        rules.write(folder / FILE_NAME, source)
+        files.write_text(folder / FILE_NAME, source)
         project.settings()
         return project
 
@@ -122,9 +123,14 @@ class Project:
     ) -> list[ImportReport]:
         from localcal.records.importing import import_files
 
-        files = [Path(path) for path in paths]
         return import_files(
-            self.db, files, source=source, columns=columns, picked=picked, public=public, progress=progress
+            self.db,
+            [Path(path) for path in paths],
+            source=source,
+            columns=columns,
+            picked=picked,
+            public=public,
+            progress=progress,
         )
 
     def split(
@@ -196,7 +202,7 @@ class Project:
 
         design, studies = study.Design(seeds, budgets, metric, train, val, label_style), []
         if figure:
-            study_figure.check(Path(figure))
+            files.check_target(Path(figure), [".svg", ".png", ".pdf"], self.own_files)
         for model in models or [self.settings().model]:
             with (
                 self.student(progress, model) as student,
@@ -211,7 +217,7 @@ class Project:
         """Write the artefact in use as DSPy JSON, then reload it and predict `check` records again, uncached."""
         from localcal.calibration import artefacts, portable
 
-        portable.check(Path(path))
+        files.check_target(Path(path), [".json"], self.own_files)
         with self.student(progress) as student:
             artefact = artefacts.in_use(self.db, student.style, student.model)
             portable.save(student, artefact, Path(path))

@@ -11,10 +11,11 @@ from pathlib import Path
 import bagit
 from sqlite_utils import Database
 
-from localcal.audit import charts, crate, evidence, layout, outputs, page, report, signing, snapshot
+from localcal.audit import charts, crate, evidence, layout, page, report, signing, snapshot
 from localcal.audit.evidence import Evidence
 from localcal.audit.findings import Findings
 from localcal.calibration.portable import dspy_json
+from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.hashing import canonical
 from localcal.core.progress import Progress, Step, silent
@@ -57,7 +58,7 @@ def write_bundle(
     progress: Progress = silent,
 ) -> Bundled:
     """`folder` is the project's, where the bag is put together."""
-    outputs.check(path, ".zip", protected)
+    files.check_target(path, [".zip"], protected)
     encrypted = with_text and is_encrypted(db)
     if encrypted and not passphrase:
         raise InputError("The full bundle of an encrypted project needs its passphrase.")
@@ -161,7 +162,7 @@ def _read(bag: Path, name: str) -> Iterator[str]:
 
 def _zip(bag: Path, path: Path) -> None:
     with (
-        outputs.replacing(path) as file,
+        files.replacing(path) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=COMPRESSION) as archive,
     ):
         for source in sorted(filter(Path.is_file, bag.rglob("*"))):

@@ -1,12 +1,12 @@
 """What a report is about: which artefact, calibration and evaluation, and what bears on them."""
 
-import difflib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from localcal.audit import flow
 from localcal.audit.evidence import Evidence, Prediction
+from localcal.core.text import word_changes
 from localcal.store.rows import Row
 from localcal.tasks.contract import Contract
 from localcal.tasks.styles import style_of
@@ -99,7 +99,8 @@ class Findings:
         old, new = (self.data.harnesses[one["harness"]]["parts"] for one in (start, artefact))
         rules = style_of(self.contract).rules
         return [
-            Part(name, rule, _changes(old.get(name, ""), new.get(name, ""))) for name, rule in rules.items()
+            Part(name, rule, word_changes(old.get(name, ""), new.get(name, "")))
+            for name, rule in rules.items()
         ]
 
     @cached_property
@@ -149,13 +150,3 @@ class Findings:
     def not_judged(self) -> Counter[str]:
         current = {entry.prediction_id for entry in self.data.records}
         return Counter(one.problem for one in self.data.predictions if one.problem and one.id in current)
-
-
-def _changes(before: str, after: str) -> list[tuple[str, str]]:
-    old, new = before.split(), after.split()
-    runs = [
-        run
-        for change, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-        for run in ([("same", new[c:d])] if change == "equal" else [("del", old[a:b]), ("ins", new[c:d])])
-    ]
-    return [(mark, " ".join(words)) for mark, words in runs if words]

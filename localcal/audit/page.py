@@ -7,10 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from localcal.audit import methods, verdict
 from localcal.audit.findings import Findings
-from localcal.tasks.figures import COLUMNS
+from localcal.tasks.columns import COLUMNS
 
 MISSED_SHOWN = 200
-_NAMES = {"f1": "F1", "mcc": "MCC", "auc": "AUC", "include_rate": "Share kept"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def render(found: Findings, charts: Mapping[str, str], private: Private | None =
         limitations=verdict.limitations(found),
         methods=methods.paragraph(found),
         checklist=methods.checklist(found),
-        names={name: _NAMES.get(name, name.capitalize()) for name in COLUMNS},
+        names=COLUMNS,
         missed=found.missed[:MISSED_SHOWN],
         charts=charts,
         private=private or Private(),

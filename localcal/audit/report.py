@@ -5,8 +5,9 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from localcal.audit import charts, evidence, outputs, page, snapshot
+from localcal.audit import charts, evidence, page, snapshot
 from localcal.audit.findings import Findings
+from localcal.core import files
 from localcal.store import exports, ledger, runs
 from localcal.store.evidence import identify, source_names
 
@@ -35,9 +36,9 @@ def compose(db: Database, *, with_text: bool) -> tuple[str, str]:
 
 def write_report(db: Database, path: Path, *, protected: Sequence[Path], with_text: bool = False) -> Path:
     """`with_text` adds the titles of missed includes, and any wording of the harness that quotes a record."""
-    outputs.check(path, ".html", protected)
-    outputs.check(flow_path(path), ".svg", protected)
+    files.check_target(path, [".html"], protected)
+    files.check_target(flow_path(path), [".svg"], protected)
     for target, text in zip((path, flow_path(path)), compose(db, with_text=with_text), strict=True):
-        with outputs.replacing(target) as file:
+        with files.replacing(target) as file:
             file.write(text.encode())
     return path

@@ -9,7 +9,7 @@ from dspy.utils.saving import get_dependency_versions
 
 from localcal.calibration.artefacts import Artefact
 from localcal.calibration.student import Student
-from localcal.core.errors import InputError
+from localcal.core import files
 from localcal.store import predictions, records, runs
 from localcal.tasks import programs
 from localcal.tasks.contract import Contract
@@ -41,21 +41,15 @@ def dspy_json(contract: Contract, harness: Harness, provenance: dict[str, Any]) 
     return json.dumps(state, indent=2, ensure_ascii=False) + "\n"
 
 
-def check(path: Path) -> None:
-    if path.suffix != ".json":
-        raise InputError(f"{path.name} must end in .json, as DSPy expects.")
-
-
 def save(student: Student, artefact: Artefact, path: Path) -> None:
     provenance = {"artefact": artefact.hash, "model": artefact.model, "decision": artefact.decision.body}
-    path.touch(mode=0o600)
-    path.write_text(dspy_json(student.style.contract, artefact.harness, provenance), encoding="utf-8")
+    files.write_text(path, dspy_json(student.style.contract, artefact.harness, provenance))
 
 
 def round_trip(student: Student, artefact: Artefact, path: Path, count: int) -> RoundTrip:
     """Load the file into a fresh program, and predict some records again without the stored calls."""
     program = programs.build(student.style.contract, student.style.start())
-    program.load(str(path))
+    program.load_state(json.loads(path.read_bytes()))
     reloaded = programs.harness_of(program)
     sample = records.load(student.db, predictions.read_first(student.db, count))
     runner = student.begin("round-trip", {"artefact": artefact.id, "records": count})

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
+from localcal.core import files
 from localcal.core.errors import ContractError
 from localcal.core.progress import Notice, Progress, silent
 from localcal.records.text import read_text
@@ -39,12 +40,7 @@ def sync(db: Database, path: Path, *, accept: bool = False, progress: Progress =
 def restore(db: Database, path: Path) -> None:
     """Write the file from the database."""
     if last := contracts.latest(db):
-        write(path, last["source"])
-
-
-def write(path: Path, source: str) -> None:
-    path.touch(mode=0o600)
-    path.write_text(source, encoding="utf-8")
+        files.write_text(path, last["source"])
 
 
 def _changes(old: Contract, new: Contract) -> str:

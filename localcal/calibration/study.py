@@ -12,7 +12,8 @@ from localcal.calibration.student import Student
 from localcal.core.errors import InputError
 from localcal.core.progress import Notice
 from localcal.store import runs
-from localcal.tasks.figures import COLUMNS, Figures, figures
+from localcal.tasks.columns import COLUMNS
+from localcal.tasks.figures import Figures, figures
 from localcal.tasks.styles import style_of
 
 FALSE_POSITIVE_SCORES = (0.2, 0.4, 0.6)

@@ -1,12 +1,9 @@
 """The paper's Figure 2: how the operating point moves with the budget."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-
-from localcal.core.errors import InputError
 
 PANELS = {
     "recall": "Recall",
@@ -16,15 +13,6 @@ PANELS = {
     "include_rate": "Share kept",
     "auc": "AUC",
 }
-
-
-def check(path: Path) -> None:
-    """Refuse a name that cannot be written before the study is run, not after."""
-    if path.suffix.lower() not in (".svg", ".png", ".pdf") or not path.parent.is_dir():
-        raise InputError(
-            f"The figure cannot be written to {path}.",
-            "Name an .svg, .png or .pdf file in a folder that exists.",
-        )
 
 
 def draw(studies: Sequence[Mapping[str, Any]]) -> Figure:

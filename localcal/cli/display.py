@@ -20,16 +20,23 @@ CANDIDATES_SHOWN = 8
 
 
 class _Stage:
-    """One stage's latest step, with its pace since it was first seen."""
+    """One stage's latest step, and its pace."""
 
     def __init__(self, step: Step) -> None:
-        self.step = self.first = step
+        self.step = step
         self.began = self.updated = time.monotonic()
         self.printed = float("-inf")
+        self._since = self.began, step.done
+
+    def advance(self, step: Step) -> None:
+        self.step, self.updated = step, time.monotonic()
+        # Stored work comes back in a rush at the start, and says nothing of the pace to come.
+        if self.updated - self.began < 1:
+            self._since = self.updated, step.done
 
     def summary(self) -> str:
         step = self.step
-        done, elapsed = step.done - self.first.done, self.updated - self.began
+        done, elapsed = step.done - self._since[1], self.updated - self._since[0]
         if step.unit == "bytes":
             count = f"{filesize.decimal(step.done)}/{filesize.decimal(step.total)}"
         else:
@@ -63,7 +70,7 @@ class _Display:
             stage = self.stages[step.stage] = _Stage(step)
         elif step == stage.step:
             return
-        stage.step, stage.updated = step, time.monotonic()
+        stage.advance(step)
         if step.done >= step.total or stage.updated - stage.printed >= SECONDS_BETWEEN_LINES:
             stage.printed = stage.updated
             self._line(f"{step.stage}: {stage.summary()}")

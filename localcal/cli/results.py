@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
 from localcal.cli.common import console, say, table
-from localcal.core.text import printable
+from localcal.core.text import printable, word_changes
+from localcal.tasks.columns import COLUMNS
 
 if TYPE_CHECKING:
     from localcal.calibration.calibrating import Calibration
@@ -19,17 +19,7 @@ if TYPE_CHECKING:
     from localcal.project import Project
     from localcal.tasks.figures import Figures
 
-NAMES = {
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "mcc": "MCC",
-    "kappa": "Kappa",
-    "include_rate": "Share kept",
-    "utility": "Utility",
-    "auc": "AUC",
-}
+_MARKS = {"same": ("{} ", ""), "del": ("[-{}-] ", "red"), "ins": ("{{+{}+}} ", "green")}
 
 
 def split(sizes: Mapping[str, int]) -> None:
@@ -44,15 +34,12 @@ def harness(shown: Mapping[str, Any], *, changed_only: bool = False) -> None:
         if changed_only and part["start"] == part["text"]:
             continue
         say(f"{part['name']}  (fixed: {part['rule']})", "bold")
-        old, new = (printable(part[side]).split() for side in ("start", "text"))
-        line = Text("  ")
-        for change, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-            if change == "equal":
-                line.append(f"{' '.join(new[c:d])} ")
-                continue
-            line.append(f"[-{' '.join(old[a:b])}-] " if b > a else "", "red")
-            line.append(f"{{+{' '.join(new[c:d])}+}} " if d > c else "", "green")
-        console.print(line)
+        changes = word_changes(printable(part["start"]), printable(part["text"]))
+        console.print(
+            Text.assemble(
+                "  ", *((_MARKS[mark][0].format(words), _MARKS[mark][1]) for mark, words in changes)
+            )
+        )
     if shown["demonstrations"]:
         say(f"Demonstrations: records {', '.join(map(str, shown['demonstrations']))}.")
 
@@ -100,7 +87,7 @@ def _figure(figures: Figures, name: str) -> str:
 def evaluation(project: Project, result: Evaluation) -> None:
     base = result.baseline
     title = f"{result.n:,} held-out records, {result.tp + result.fn:,} relevant; 95% intervals"
-    rows = [(label, _figure(result, name), _figure(base, name)) for name, label in NAMES.items()]
+    rows = [(label, _figure(result, name), _figure(base, name)) for name, label in COLUMNS.items()]
     console.print(table(("", "In use", "Baseline"), rows, title))
     cells = [
         ("People included", result.tp, result.fn, base.tp, base.fn),

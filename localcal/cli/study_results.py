@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from localcal.cli.common import console, say, table
-from localcal.cli.results import NAMES
+from localcal.tasks.columns import COLUMNS
 
 if TYPE_CHECKING:
     from localcal.calibration.study import Spread, Study
@@ -55,7 +55,10 @@ def studies(results: Sequence[Study]) -> None:
         ):
             for group in _GROUPS:
                 _print(
-                    title if group is _GROUPS[0] else None, {name: NAMES[name] for name in group}, rows, form
+                    title if group is _GROUPS[0] else None,
+                    {name: COLUMNS[name] for name in group},
+                    rows,
+                    form,
                 )
         credits = {credit: credit for credit in study.rows[0].utility}
         _print(

@@ -1,5 +1,6 @@
 """Text that stays text, in a prompt or a terminal."""
 
+import difflib
 import re
 import unicodedata
 
@@ -21,3 +22,14 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """One spelling for a line that editors may save in several ways."""
     return " ".join(unicodedata.normalize("NFC", printable(text)).split())
+
+
+def word_changes(before: str, after: str) -> list[tuple[str, str]]:
+    """Stretches of words, each marked "same", "del" or "ins"."""
+    old, new = before.split(), after.split()
+    runs = [
+        run
+        for change, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        for run in ([("same", new[c:d])] if change == "equal" else [("del", old[a:b]), ("ins", new[c:d])])
+    ]
+    return [(mark, " ".join(words)) for mark, words in runs if words]

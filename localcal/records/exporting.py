@@ -1,13 +1,12 @@
 """Writing records out, with people's decisions and the model's predictions in separate columns."""
 
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from sqlite_utils import Database
 
+from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.records.entries import STAND_IN
 from localcal.records.readers.roles import COLUMNS, EXPORTED, NUMBER, Fields, key
@@ -79,17 +78,6 @@ def _lines(db: Database, outcomes: Sequence[Outcome], everything: bool) -> Itera
                 yield _line([member], outcome, spellings, **own)
 
 
-def _check_target(path: Path, protected: Sequence[Path]) -> None:
-    for own in protected:
-        if path.resolve() == own.resolve() or (path.exists() and own.exists() and path.samefile(own)):
-            raise InputError(f"{path} is one of the project's own files.", "Choose another name.")
-    if not path.name.lower().endswith(tuple(WRITERS)):
-        raise InputError(f"{path.name} names no format.", f"End the name with {', '.join(WRITERS)}.")
-    if path.is_dir() or not path.parent.is_dir():
-        cause = f"{path} is a folder." if path.is_dir() else f"The folder {path.parent} does not exist."
-        raise InputError(cause, "Name a file in a folder that exists.")
-
-
 def export(
     db: Database,
     path: Path,
@@ -104,22 +92,15 @@ def export(
     `everything` adds the duplicates, `only` keeps the records that fit any of the given `FILTERS`, and
     `ranked` puts the highest score first. The file appears whole or not at all, for its owner alone.
     """
-    _check_target(path, protected)
+    files.check_target(path, WRITERS, protected)
     for name in only:
         if name not in FILTERS:
             raise InputError(f"Records cannot be chosen by {name!r}.", f"Choose from {', '.join(FILTERS)}.")
     write = next(writer for ending, writer in WRITERS.items() if path.name.lower().endswith(ending))
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file, exports.snapshot(db):
-            outcomes = [one for one in exports.outcomes(db) if not only or not _kinds(one).isdisjoint(only)]
-            if ranked:
-                # What the model could not judge comes first, since a person must read it.
-                outcomes.sort(key=lambda one: -(2 if one.problem else -1 if one.score is None else one.score))
-            write(file, lambda: _lines(db, outcomes, everything))
-            file.flush()
-            os.fsync(file.fileno())
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with files.replacing(path) as file, exports.snapshot(db):
+        outcomes = [one for one in exports.outcomes(db) if not only or not _kinds(one).isdisjoint(only)]
+        if ranked:
+            # What the model could not judge comes first, since a person must read it.
+            outcomes.sort(key=lambda one: -(2 if one.problem else -1 if one.score is None else one.score))
+        write(file, lambda: _lines(db, outcomes, everything))
     return sum(one.size if everything else 1 for one in outcomes)

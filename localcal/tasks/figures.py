@@ -9,7 +9,6 @@ from scipy import optimize, stats
 
 from localcal.tasks import ranking
 
-COLUMNS = ("accuracy", "precision", "recall", "f1", "mcc", "kappa", "include_rate", "utility", "auc")
 DRAWS = 4000
 Z = 1.959964
 

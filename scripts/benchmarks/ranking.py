@@ -14,6 +14,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from reviews import Review, read
 
@@ -50,7 +51,7 @@ def errors(review: Review, folder: Path, labels: int, python: str) -> dict[str, 
     found: dict[str, list[float]] = {}
     for (known, held), order in zip(draws, json.loads(peer), strict=True):
         chosen, place = fitted(review, known), {source_id: -rank for rank, source_id in enumerate(order)}
-        scores = {
+        scores: dict[str, list[Any]] = {
             "questions": [review.outputs[at].margin for at in held],
             "localcal": [chosen(review.records[at], review.outputs[at])[1] for at in held],
             "asreview": [place[review.records[at].source_id] for at in held],

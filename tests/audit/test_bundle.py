@@ -70,7 +70,7 @@ def test_a_failure_keeps_the_old_bundle_and_leaves_nothing(project, tmp_path, mo
 
 @pytest.mark.parametrize("name", ["review/review.db", "b.txt", "nowhere/b.zip"])
 def test_a_bad_target_is_refused(project, tmp_path, name):
-    with pytest.raises(InputError, match=r"own files|\.zip file in a folder"):
+    with pytest.raises(InputError, match=r"own files|End the name with \.zip|a folder that exists"):
         project.bundle(tmp_path / name)
 
 

@@ -75,7 +75,7 @@ def test_every_result_renders_and_a_record_cannot_style_the_terminal(cli, make_p
         (("split", "--train", 500), 1, "60 labelled"),
         (("show", "decision"), 1, "localcal calibrate"),
         (("show", "record", 999), 1, "no unique record 999"),
-        (("artefact", "review.db"), 1, ".json"),
+        (("artefact", "saved.txt"), 1, ".json"),
         (("init", "."), 1, "already holds a project"),
         (("init", "new", "--style", "essay"), 1, "checklist, paper, label"),
         (("init", "new", "--criteria", "missing.txt"), 1, "does not exist"),
