@@ -6,6 +6,7 @@ Its records are synthetic: model-written and model-labelled. None describes a re
 from importlib.resources import as_file, files
 from pathlib import Path
 
+from localcal.calibration.founding import model_name
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
 from localcal.models import catalogue, library
@@ -29,9 +30,11 @@ def start(folder: Path, *, task: str, model: str, progress: Progress = silent) -
     ):
         if (folder / DATABASE).exists():
             project = Project.open(folder)
-            if not all(record.source_id.startswith(SOURCE_IDS) for record in records.load(project.db)):
+            ours = all(record.source_id.startswith(SOURCE_IDS) for record in records.load(project.db))
+            if not ours or project.settings().model != model_name(model):
                 project.close()
-                raise InputError(f"{folder} holds a review that is not the demo.", "Name another folder.")
+                held = "the demo for another model" if ours else "a review that is not the demo"
+                raise InputError(f"{folder} holds {held}.", "Name another folder.")
         else:
             project = Project.init(folder, criteria=criteria, task=task, model=model)
         project.import_files([table], source="Synthetic records", picked="random")

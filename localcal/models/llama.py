@@ -15,7 +15,7 @@ from localcal.core.prompts import Answer, Prompt, Reading
 from localcal.models import machine
 from localcal.models.backend import TOO_LONG
 from localcal.models.library import ModelFile
-from localcal.models.llama_context import BATCH, Context, Feed, Snapshot, load_model
+from localcal.models.llama_context import BATCH, Context, Feed, Snapshot, cache_bytes, load_model
 from localcal.models.llama_reply import TOP_K, reply, room
 from localcal.models.llama_vocabulary import Vocabulary
 
@@ -61,6 +61,9 @@ class LlamaBackend:
         self._cells = self._limit + EXTRA_CELLS
         try:
             self._vocabulary = Vocabulary(self._model, file.name)
+            if not self._offload:
+                needed = cache_bytes(self._model, self._cells) + WORKING_MEMORY
+                machine.require_memory(f"A context of {self._limit:,} tokens", needed)
             self._context = Context(self._model, self._cells)
         except ModelError:
             llama_cpp.llama_model_free(self._model)

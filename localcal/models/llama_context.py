@@ -76,6 +76,15 @@ def load_model(path: Path) -> Any:
     return model
 
 
+def cache_bytes(model: Any, cells: int) -> int:
+    """About what the keys and values of this many tokens take."""
+    heads = llama_cpp.llama_model_n_head(model)
+    width = (
+        llama_cpp.llama_model_n_embd(model) * llama_cpp.llama_model_n_head_kv(model) // heads if heads else 0
+    )
+    return cells * llama_cpp.llama_model_n_layer(model) * width * 4
+
+
 class Context:
     """Sequences are only ever copied or dropped whole, which every kind of cache can do."""
 

@@ -28,5 +28,5 @@ def require_memory(name: str, needed: int) -> None:
     if needed > (free := free_memory()):
         raise ModelError(
             f"{name} needs about {needed / GIGABYTE:.1f} GB of memory, and {free / GIGABYTE:.1f} GB is free.",
-            "Close other programs, or choose a smaller model from `localcal models list`.",
+            "Close other programs, or in review.toml lower `context` or choose a smaller model.",
         )

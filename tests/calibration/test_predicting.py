@@ -65,6 +65,14 @@ def test_what_cannot_be_judged_goes_to_a_person_until_it_can(make_project, fake,
     assert (again.predicted, again.not_judged) == (2, {})
 
 
+def test_after_a_later_search_only_the_new_records_are_read(project, fake, tmp_path):
+    project.run()
+    later, fake.asked = fakes.rows(0, 0, 3, seed=5, first_id=900), []
+    project.import_files([fakes.write_csv(tmp_path / "later.csv", fakes.rows() + later)])
+    assert project.run().predicted == 3
+    assert {body.split("\n")[0].strip() for body, _ in fake.asked} == {row["title"] for row in later}
+
+
 def test_rules_are_free_until_used_and_then_frozen(project):
     edit(project, "It is a trial", "It is a large trial")
     project.run()

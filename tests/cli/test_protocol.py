@@ -77,6 +77,7 @@ def test_every_result_renders_and_a_record_cannot_style_the_terminal(cli, make_p
         (("show", "record", 999), 1, "no unique record 999"),
         (("artefact", "saved.txt"), 1, ".json"),
         (("init", "."), 1, "already holds a project"),
+        (("demo", ".", "--model", "ollama:any"), 1, "not the demo"),
         (("init", "new", "--style", "essay"), 1, "checklist, paper, label"),
         (("init", "new", "--criteria", "missing.txt"), 1, "does not exist"),
         (("-C", "nowhere", "status"), 1, "not a project"),

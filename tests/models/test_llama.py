@@ -169,3 +169,10 @@ def test_too_little_memory_is_refused_before_loading(file, monkeypatch):
     monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: False)
     with pytest.raises(ModelError, match=r"0\.1 GB is free.*smaller model"):
         LlamaBackend(file)
+
+
+def test_a_context_that_memory_cannot_hold_is_refused(gguf, monkeypatch):
+    monkeypatch.setattr(machine, "free_memory", lambda: 800 * 10**6)
+    monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: False)
+    with pytest.raises(ModelError, match=r"context of 8,192 tokens needs about 0\.8 GB"):
+        LlamaBackend(library.locate(str(gguf)), context=8192)
