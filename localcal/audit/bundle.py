@@ -86,7 +86,7 @@ def write_bundle(
     return Bundled(
         path,
         path.stat().st_size,
-        len(data.records),
+        sum(entry.counted for entry in data.records),
         with_text,
         encrypted,
         signing.name(secret.get_public_key()) if secret else None,

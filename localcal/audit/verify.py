@@ -157,7 +157,7 @@ def _contents(archive: Archive, data: Evidence) -> list[Check]:
         ),
         _check(
             "records",
-            f"The state of {counted(len(data.records), 'record')} follows from the labels and predictions.",
+            "Each record's state follows from the labels and predictions.",
             partial(protocol.records, data),
         ),
         _check(
