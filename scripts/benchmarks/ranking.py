@@ -11,6 +11,7 @@ import argparse
 import json
 import random
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -42,12 +43,12 @@ def errors(review: Review, folder: Path, labels: int, python: str) -> dict[str, 
     """Mean 1 - AUC over the paper's seeds."""
     draws = [draw(review, labels, round(labels * review.prevalence), seed) for seed in SEEDS]
     job = {
-        "file": str(folder / "records.csv"),
+        "file": str(folder.absolute() / "records.csv"),
         "training": [[review.records[at].source_id for at in known] for known, _ in draws],
     }
-    peer = subprocess.check_output(
-        [python, Path(__file__).with_name("asreview_peer.py")], input=json.dumps(job).encode()
-    )
+    with tempfile.TemporaryDirectory() as scratch:  # ASReview leaves a cache file where it runs
+        command = [Path(python).absolute(), Path(__file__).absolute().with_name("asreview_peer.py")]
+        peer = subprocess.check_output(command, input=json.dumps(job).encode(), cwd=scratch)
     found: dict[str, list[float]] = {}
     for (known, held), order in zip(draws, json.loads(peer), strict=True):
         chosen, place = fitted(review, known), {source_id: -rank for rank, source_id in enumerate(order)}
