@@ -82,7 +82,7 @@ def cache_bytes(model: Any, cells: int) -> int:
     width = (
         llama_cpp.llama_model_n_embd(model) * llama_cpp.llama_model_n_head_kv(model) // heads if heads else 0
     )
-    return cells * llama_cpp.llama_model_n_layer(model) * width * 4
+    return int(cells * llama_cpp.llama_model_n_layer(model) * width * 4)
 
 
 class Context:
