@@ -224,12 +224,7 @@ def _estimate(
 ) -> None:
     """Time a few records, which have to be read anyway, and say how long the whole will take."""
     style = student.style
-    timed = [
-        output
-        for (output,) in runner.read(
-            style, [harness], first[:TIMED_RECORDS], keep=budget > 0 and style.shares_reading
-        )
-    ]
+    timed = [output for (output,) in runner.read(style, [harness], first[:TIMED_RECORDS], keep=budget > 0)]
     cost = runner.cost
     if not (tokens := cost.tokens_read + WRITING_COST * cost.tokens_written):
         return

@@ -30,7 +30,7 @@ class Predicted:
     explanation: str
 
 
-def store(runner: Runner, artefact: Artefact, record: Record, output: Output) -> tuple[Label, float | None]:
+def store(runner: Runner, artefact: Artefact, record: Record, output: Output) -> Label:
     label, score = artefact.decision(record, output)
     predictions.save(
         runner.db,
@@ -43,7 +43,7 @@ def store(runner: Runner, artefact: Artefact, record: Record, output: Output) ->
         checks=output.checks,
         problem=output.problem,
     )
-    return label, score
+    return label
 
 
 def run(student: Student, limit: int | None, seconds: float | None) -> Predicted:
@@ -69,7 +69,7 @@ def run(student: Student, limit: int | None, seconds: float | None) -> Predicted
         for pair in zip(batch, runner.read(student.style, [artefact.harness], batch), strict=True)
     )
     for record, (output,) in readings:
-        labels[store(runner, artefact, record, output)[0]] += 1
+        labels[store(runner, artefact, record, output)] += 1
         problems.update([output.problem] if output.problem else [])
         student.progress(Step("Screening", labels.total(), len(chosen)))
         if seconds is not None and time.monotonic() - began >= seconds:

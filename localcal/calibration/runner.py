@@ -100,10 +100,11 @@ class Runner:
     ) -> Iterator[tuple[Output, ...]]:
         """Each record's output under each harness. Harnesses that share a prefix share the reading too."""
         shown = [tuple(demo.record_id for demo in harness.demos) for harness in harnesses]
+        keep = keep and style.shares_reading
+        # Each change of prefix costs the back end time, so only harnesses with one prefix take turns.
+        together = len({style.prefix(harness) for harness in harnesses}) == 1
         for start in range(0, len(records), CHUNK):
             chunk = records[start : start + CHUNK]
-            # Each change of prefix costs the back end time, so only harnesses with one prefix take turns.
-            together = len({style.prefix(harness) for harness in harnesses}) == 1
             pairs = [(row, column) for row in range(len(chunk)) for column in range(len(harnesses))]
             pairs.sort(key=lambda pair: pair if together else pair[::-1])
             prompts = [style.prompt(harnesses[column], chunk[row]) for row, column in pairs]

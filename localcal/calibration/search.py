@@ -121,7 +121,7 @@ class Search:
 
     def _judge(self, harness: Harness, records: Sequence[Record]) -> list[Case]:
         style = self._student.style
-        keep = style.shares_reading and self._budget > 0
+        keep = self._budget > 0
         outputs = [output for (output,) in self._runner.read(style, [harness], records, keep=keep)]
         return [
             Case(*case)

@@ -59,7 +59,6 @@ class Student:
     ) -> Iterator[tuple[Output, ...]]:
         """`Runner.read`, with progress."""
         self.progress(Step(stage, 0, len(records)))
-        keep = keep and self.style.shares_reading
         for done, outputs in enumerate(
             runner.read(self.style, harnesses, records, keep=keep, fresh=fresh), 1
         ):
