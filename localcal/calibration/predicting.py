@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from localcal.calibration import artefacts
 from localcal.calibration.artefacts import Artefact
@@ -13,6 +15,9 @@ from localcal.core.records import Label, Record
 from localcal.models.backend import TOO_LONG
 from localcal.store import predictions, records, runs
 from localcal.tasks.harness import Output
+
+# Gives the waiting records in batches, each chosen only when the one before has been read.
+Queue = Callable[[Sequence[int]], Iterable[Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,11 @@ def store(runner: Runner, artefact: Artefact, record: Record, output: Output) ->
     return label
 
 
-def run(student: Student, limit: int | None, seconds: float | None) -> Predicted:
+def in_id_order(waiting: Sequence[int]) -> Iterable[Sequence[int]]:
+    return (waiting[start : start + CHUNK] for start in range(0, len(waiting), CHUNK))
+
+
+def run(student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order) -> Predicted:
     began, db = time.monotonic(), student.db
     artefact = artefacts.in_use(db, student.style, student.model)
     context = student.backend.details.get("context")
@@ -57,21 +66,21 @@ def run(student: Student, limit: int | None, seconds: float | None) -> Predicted
         if one["result"] and not one["result"]["remaining"]
     ]
     waiting = predictions.waiting(db, retry=TOO_LONG if earlier and earlier[-1] != context else "")
-    chosen = waiting[:limit]
+    total = len(waiting[:limit])
     runner = student.begin("run", {"artefact": artefact.id, "context": context})
     labels: Counter[str] = Counter()
     problems: Counter[str] = Counter()
-    student.progress(Step("Screening", 0, len(chosen)))
-    batches = (records.load(db, chosen[start : start + CHUNK]) for start in range(0, len(chosen), CHUNK))
+    student.progress(Step("Screening", 0, total))
+    batches = (records.in_order(db, batch) for batch in queue(waiting))
     readings = (
         pair
         for batch in batches
         for pair in zip(batch, runner.read(student.style, [artefact.harness], batch), strict=True)
     )
-    for record, (output,) in readings:
+    for record, (output,) in islice(readings, total):
         labels[store(runner, artefact, record, output)] += 1
         problems.update([output.problem] if output.problem else [])
-        student.progress(Step("Screening", labels.total(), len(chosen)))
+        student.progress(Step("Screening", labels.total(), total))
         if seconds is not None and time.monotonic() - began >= seconds:
             break
     result = Predicted(

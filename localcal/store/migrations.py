@@ -21,15 +21,25 @@ def _statements(script: str) -> Iterator[str]:
             pending = ""
 
 
-@migrations()
-def format_1(db: Database) -> None:
-    for script in sorted((files("localcal.store") / "schema").iterdir(), key=lambda file: file.name):
+def _apply(db: Database, number: int) -> None:
+    scripts = (files("localcal.store") / "schema" / str(number)).iterdir()
+    for script in sorted(scripts, key=lambda file: file.name):
         for statement in _statements(script.read_text(encoding="utf-8")):
             db.execute(statement)
-    db.execute("PRAGMA user_version = 1")
+    db.execute(f"PRAGMA user_version = {number}")
 
 
-FORMAT = 1
+@migrations()
+def format_1(db: Database) -> None:
+    _apply(db, 1)
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    _apply(db, 2)
+
+
+FORMAT = 2
 
 
 def migrate(db: Database) -> None:

@@ -1,7 +1,7 @@
 """Unique records, with people's decisions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlite_utils import Database
 
@@ -23,6 +23,11 @@ def load(db: Database, ids: Iterable[int] | None = None) -> list[Record]:
     if ids is None:
         return _records(db, "1")
     return _records(db, "r.id IN (SELECT value FROM json_each(?))", json.dumps([int(one) for one in ids]))
+
+
+def in_order(db: Database, ids: Sequence[int]) -> list[Record]:
+    found = {record.id: record for record in load(db, ids)}
+    return [found[one] for one in ids if one in found]
 
 
 def labelled(db: Database) -> list[Record]:

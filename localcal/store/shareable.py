@@ -29,7 +29,7 @@ def _table(key: str, others: str = "", nested: str = "") -> Table:
     return Table(tuple(key.split()), tuple(f"{key} {others} {nested}".split()), tuple(nested.split()))
 
 
-# Each has a trigger in schema/5-history.sql.
+# Each has a trigger in schema/1/5-history.sql.
 TABLES = {
     "contracts": _table("id", "at hash", "body"),
     "environments": _table("hash", "", "body"),

@@ -1,0 +1,1 @@
+"""Screening by people: ranking, stopping, agreement and simulation."""
