@@ -6,8 +6,10 @@ from typing import Any
 
 from localcal.core.hashing import digest
 from localcal.core.text import defuse
+from localcal.tasks.kinds import KINDS, SCREENING, kind
 
-TASKS = ("screening",)
+DEFAULT_CONTEXT = 4096
+TASKS = (SCREENING, *KINDS)
 STYLES = ("checklist", "paper", "label")
 POLICIES = ("recall", "utility", "costs", "student")
 
@@ -36,6 +38,8 @@ class Policy:
 
 @dataclass(frozen=True)
 class Contract:
+    """`spec` has the rules of any task but screening, as its kind reads them."""
+
     include: tuple[str, ...]
     exclude: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -43,6 +47,7 @@ class Contract:
     task: str = TASKS[0]
     style: str = STYLES[0]
     policy: Policy = field(default_factory=Policy)
+    spec: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_body(cls, body: Mapping[str, Any]) -> "Contract":
@@ -52,7 +57,7 @@ class Contract:
 
     @property
     def body(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "spec" or value}
 
     @property
     def hash(self) -> str:
@@ -60,7 +65,11 @@ class Contract:
 
     @property
     def text(self) -> str:
-        """The criteria as a model sees them."""
+        """The rules as a model sees them."""
+        return self.criteria if self.task == SCREENING else defuse(kind(self.task)(self).text)
+
+    @property
+    def criteria(self) -> str:
         lines = [f"Review: {self.topic}"] if self.topic else []
         for heading, items in (
             ("Inclusion criteria", self.include),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from localcal.core.cases import Value
 from localcal.core.hashing import digest
 from localcal.core.records import Label
 
@@ -45,6 +46,7 @@ class Output:
 
     `odds` has each question's log-odds of yes, and `margin` joins them into log-odds of include. With a
     `problem`, the record goes to a person; if it could not be read at all, `odds` is empty too.
+    Every task but screening gives `values` in their place, and in `passages` the places that were read (JSON).
     """
 
     odds: Mapping[str, float] = field(default_factory=dict)
@@ -53,3 +55,25 @@ class Output:
     checks: str = ""
     state: bytes | None = None
     problem: str | None = None
+    values: Mapping[str, Value] = field(default_factory=dict)
+    passages: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.odds or self.values)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One case's score.
+
+    `feedback` may go to a remote reflector, and `facts` (JSON) into a bundle, so both hold only numbers and the
+    contract's own words. `detail` may quote the case, and stays on this machine. `parts` has the score of each
+    component of the harness that can be scored by itself.
+    """
+
+    score: float
+    feedback: str
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    detail: str = ""
+    parts: Mapping[str, float] = field(default_factory=dict)

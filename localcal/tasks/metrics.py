@@ -1,21 +1,13 @@
 """What GEPA is asked to raise: a score and feedback for each record of a batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from localcal.core.records import Record
 from localcal.tasks.contract import Contract, Policy
-from localcal.tasks.harness import Output
+from localcal.tasks.harness import Mark, Output
 from localcal.tasks.ranking import placements
 
 SEPARATION = "separation"
-
-
-@dataclass(frozen=True)
-class Mark:
-    score: float
-    feedback: str
-
 
 Metric = Callable[[Contract, Sequence[Record], Sequence[Output]], list[Mark]]
 

@@ -1,24 +1,26 @@
 """`review.toml`: writing it for a reviewer to edit, and reading it back."""
 
-import difflib
+import json
 import math
 import tomllib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from importlib.resources import files
 from typing import Any
 
 import tomlkit
 
 from localcal.core.errors import ContractError
+from localcal.core.hashing import canonical
 from localcal.core.text import one_line
+from localcal.tasks.contract import DEFAULT_CONTEXT as DEFAULT_CONTEXT
 from localcal.tasks.contract import POLICIES, STYLES, TASKS, Contract, Costs, Policy
 from localcal.tasks.criteria import Draft
+from localcal.tasks.kinds import SCREENING, kind
+from localcal.tasks.toml_table import FILE_NAME as FILE_NAME
+from localcal.tasks.toml_table import Table
 
-FILE_NAME = "review.toml"
 MAX_CHARACTERS = 100_000
 MAX_CRITERIA = 50
-DEFAULT_CONTEXT = 4096
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,13 @@ class Settings:
     source: str
 
 
-def write(draft: Draft, *, task: str, style: str, model: str) -> str:
-    document: Any = tomlkit.parse((files("localcal.tasks") / FILE_NAME).read_text(encoding="utf-8"))
-    document["task"], document["style"], document["model"]["name"] = task, style, model
+def template(name: str) -> str:
+    """A commented starter from the `templates` folder."""
+    return (files("localcal.tasks") / "templates" / name).read_text(encoding="utf-8")
+
+
+def with_criteria(source: str, draft: Draft) -> str:
+    document: Any = tomlkit.parse(source)
     document["criteria"]["topic"] = draft.topic
     for name in ("include", "exclude", "notes"):
         items = tomlkit.array().multiline(True)
@@ -43,36 +49,55 @@ def write(draft: Draft, *, task: str, style: str, model: str) -> str:
     return tomlkit.dumps(document)
 
 
+def assemble(task: str, rules: str, model: str) -> str:
+    """The whole file, around the sections that are the task's own."""
+    head, tail = template("frame.toml").split("# RULES\n")
+    head = head.replace('task = ""', f'task = "{task}"')
+    tail = tail.replace('name = ""', f"name = {tomlkit.string(model).as_string()}")
+    return f"{head}{rules.strip()}\n{tail}"
+
+
+def write(draft: Draft, *, task: str, style: str, model: str) -> str:
+    rules = template("screening.toml").replace('style = "checklist"', f'style = "{style}"')
+    return assemble(task, with_criteria(rules, draft), model)
+
+
 def read(source: str) -> Settings:
     if len(source) > MAX_CHARACTERS:
         raise ContractError(f"The rules are longer than the limit of {MAX_CHARACTERS:,} characters.")
     try:
-        top = _Table("", tomllib.loads(source), ("task", "style", "criteria", "policy", "model"))
+        values = tomllib.loads(source)
     except tomllib.TOMLDecodeError as error:
         raise ContractError(
             f"{FILE_NAME} is not valid TOML: {error}.",
             'Put text in straight "quotes", a comma after each criterion, and / in paths.',
         ) from None
-    criteria = top.table("criteria", ("topic", "include", "exclude", "notes"))
+    task = Table("", values, [key.lower() for key in values]).choice("task", TASKS)
+    sections = ("style", "criteria", "policy") if task == SCREENING else kind(task).sections
+    top = Table("", values, ("task", *sections, "model"))
     model = top.table("model", ("name", "context", "server"))
-    contract = Contract(
-        include=criteria.texts("include"),
-        exclude=criteria.texts("exclude"),
-        notes=criteria.texts("notes"),
-        topic=one_line(criteria.text("topic")),
-        task=top.choice("task", TASKS),
-        style=top.choice("style", STYLES),
-        policy=_policy(top.table("policy", [field.name for field in fields(Policy)])),
-    )
-    if (count := len(contract.include) + len(contract.exclude)) > MAX_CRITERIA:
-        raise ContractError(f"There are {count} criteria, and the limit is {MAX_CRITERIA}.", "Join some.")
+    contract = Contract((), task=task)
+    if "criteria" in sections:
+        contract = _criteria(top.table("criteria", ("topic", "include", "exclude", "notes")), task)
+    if task == SCREENING:
+        policy = _policy(top.table("policy", [field.name for field in fields(Policy)]))
+        contract = replace(contract, style=top.choice("style", STYLES), policy=policy)
+    else:  # as it will come back from the database
+        contract = replace(contract, spec=json.loads(canonical(kind(task).read(top))))
     if not model.text("name"):
         raise model.wrong("name", "a model's name")
     context = int(model.number("context", DEFAULT_CONTEXT, 256, 1_000_000))
     return Settings(contract, model.text("name"), context, model.text("server") or None, source)
 
 
-def _policy(table: "_Table") -> Policy:
+def _criteria(table: Table, task: str) -> Contract:
+    include, exclude, notes = map(table.texts, ("include", "exclude", "notes"))
+    if (count := len(include) + len(exclude)) > MAX_CRITERIA:
+        raise ContractError(f"There are {count} criteria, and the limit is {MAX_CRITERIA}.", "Join some.")
+    return Contract(include, exclude, notes, one_line(table.text("topic")), task)
+
+
+def _policy(table: Table) -> Policy:
     usual = Policy()
     costs = table.table("costs", list(asdict(usual.costs)))
     return Policy(
@@ -85,50 +110,3 @@ def _policy(table: "_Table") -> Policy:
             **{name: costs.number(name, cost, 0, math.inf) for name, cost in asdict(usual.costs).items()}
         ),
     )
-
-
-class _Table:
-    """One table of the file. A key that it does not know is an error, so a misspelt rule is never ignored."""
-
-    def __init__(self, name: str, values: dict[str, Any], known: Sequence[str]) -> None:
-        self._place = f"{FILE_NAME}{f', [{name}]' if name else ''}"
-        self._values = {key.lower(): value for key, value in values.items()}
-        if len(self._values) < len(values):
-            raise ContractError(
-                f"{self._place} has a setting twice, in different letter case.", "Remove one."
-            )
-        for key in self._values.keys() - known:
-            close = difflib.get_close_matches(key, known, 1)
-            remedy = f"Did you mean `{close[0]}`?" if close else f"The settings here are {', '.join(known)}."
-            raise ContractError(f"{self._place} has an unknown setting, `{key}`.", remedy)
-
-    def wrong(self, key: str, wanted: str) -> ContractError:
-        found = f"is {self._values[key]!r}" if key in self._values else "is missing"
-        return ContractError(f"{self._place}: `{key}` {found}.", f"It must be {wanted}.")
-
-    def table(self, key: str, known: Sequence[str]) -> "_Table":
-        if not isinstance(value := self._values.get(key, {}), dict):
-            raise self.wrong(key, f"a section that starts with [{key}]")
-        return _Table(key, value, known)
-
-    def text(self, key: str) -> str:
-        if not isinstance(value := self._values.get(key, ""), str):
-            raise self.wrong(key, "text in quotes")
-        return value.strip()
-
-    def texts(self, key: str) -> tuple[str, ...]:
-        items = self._values.get(key, [])
-        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-            raise self.wrong(key, 'a list of texts, such as ["Adults", "A randomised trial"]')
-        return tuple(filter(None, map(one_line, items)))
-
-    def choice(self, key: str, options: Sequence[str]) -> str:
-        if (value := self.text(key).lower() or options[0]) not in options:
-            raise self.wrong(key, f"one of {', '.join(options)}")
-        return value
-
-    def number(self, key: str, default: float, low: float, high: float) -> float:
-        value = self._values.get(key, default)
-        if type(value) not in (int, float) or not low <= value <= high or not math.isfinite(value):
-            raise self.wrong(key, f"a number from {low:g}" + (f" to {high:g}" if high < math.inf else " up"))
-        return float(value)

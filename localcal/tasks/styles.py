@@ -4,7 +4,9 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 from localcal.core.errors import ContractError
 from localcal.core.prompts import Answer, Ask, Message, Prompt, Slot
@@ -12,14 +14,17 @@ from localcal.core.records import Label, Record
 from localcal.core.text import defuse
 from localcal.tasks.contract import Contract
 from localcal.tasks.harness import Demo, Harness, Output
+from localcal.tasks.kinds import SCREENING, kind
 
 INSTRUCTIONS = "classify"  # the one component of the `paper` and `label` styles, named as in the paper
 OVERALL = "overall"
 QUOTED_WORDS = 24  # of a criterion, in its starting question
 CHECKS_TOKENS = 80
 LABELS = ("include", "exclude")
+NO_ABSTRACT = "no abstract"
 
 Prefix = tuple[tuple[Message, ...], str]
+Unit = TypeVar("Unit", bound=Record)
 
 
 def _body(record: Record | Demo) -> str:
@@ -41,12 +46,14 @@ def _gist(rule: str) -> str:
     return clause[1] if clause else start
 
 
-class Style(ABC):
+class Style(ABC, Generic[Unit]):
     """`rules` has the frozen text that each component of the harness serves."""
 
     rules: dict[str, str]
     longest_part: int  # characters
     shares_reading = False  # whether the harness comes after the record, so that changing it costs little
+    asks_questions = False  # whether each component is one question, and not instructions
+    rounds = 1  # the most prompts for one record: `prompt`, then each `follow_up`
 
     def __init__(self, contract: Contract) -> None:
         self.contract = contract
@@ -55,10 +62,33 @@ class Style(ABC):
     def start(self) -> Harness: ...
 
     @abstractmethod
-    def prefix(self, harness: Harness) -> Prefix: ...
+    def stratum(self, record: Unit) -> str: ...
+
+    def unreadable(self, record: Unit) -> str | None:
+        """Why the record goes to a person without being put to the model, in fixed words."""
+        return None
 
     @abstractmethod
-    def prompt(self, harness: Harness, record: Record) -> Prompt: ...
+    def prompt(self, harness: Harness, record: Unit) -> Prompt: ...
+
+    def follow_up(self, harness: Harness, record: Unit, answers: Sequence[Answer]) -> Prompt | None:
+        """A further prompt that depends on all the answers so far."""
+        return None
+
+    @abstractmethod
+    def output(self, harness: Harness, record: Unit, answers: Sequence[Answer]) -> Output: ...
+
+
+class Screening(Style[Record]):
+    @abstractmethod
+    def prefix(self, harness: Harness) -> Prefix: ...
+
+    def stratum(self, record: Record) -> str:
+        return record.label or ""
+
+    def output(self, harness: Harness, record: Record, answers: Sequence[Answer]) -> Output:
+        output = self.interpret(harness, answers)
+        return output if record.abstract.strip() else replace(output, problem=NO_ABSTRACT)
 
     @abstractmethod
     def interpret(self, harness: Harness, answers: Sequence[Answer]) -> Output: ...
@@ -68,9 +98,9 @@ class Style(ABC):
         return {name: -odds if name.startswith("exclude") else odds for name, odds in output.odds.items()}
 
 
-class Checklist(Style):
+class Checklist(Screening):
     longest_part = 300
-    shares_reading = True
+    shares_reading = asks_questions = True
 
     def __init__(self, contract: Contract) -> None:
         super().__init__(contract)
@@ -127,7 +157,7 @@ class Checklist(Style):
         return Output(odds, margin, "include" if margin >= 0 else "exclude", checks)
 
 
-class _Instructed(Style):
+class _Instructed(Screening):
     """A style whose harness is one block of instructions ahead of the record."""
 
     longest_part = 2000
@@ -208,7 +238,9 @@ class Paper(_Instructed):
         return Prompt(messages, opening, body, (Ask(closing, self.slots),))
 
 
-def style_of(contract: Contract) -> Style:
+def style_of(contract: Contract) -> Style[Any]:
+    if contract.task != SCREENING:
+        return kind(contract.task)(contract)
     if not contract.include:
         raise ContractError(
             "The review has no inclusion criteria.", "Add them under [criteria] in review.toml."

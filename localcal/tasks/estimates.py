@@ -1,0 +1,83 @@
+"""A figure with its n and 95% interval, from marks that hold no one's words."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Marked:
+    """One test case as it was scored. `record` only says which cases are of one record."""
+
+    record: int | str
+    score: float
+    facts: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`value` is None where the figure is undefined, and `interval` where there is too little to give one."""
+
+    value: float | None
+    n: int
+    interval: tuple[float, float] | None = None
+
+
+Row = TypeVar("Row", bound=Marked)
+
+
+def proportion(hits: float, n: int, effective: float | None = None) -> Figure:
+    """Clopper and Pearson's interval, as if from `effective` independent trials where that is given."""
+    from scipy import special
+
+    if not n:
+        return Figure(None, 0)
+    share, size = hits / n, effective or n
+    right, wrong = share * size, (1 - share) * size
+    low = special.betaincinv(right, wrong + 1, 0.025) if right > 0 else 0.0
+    high = special.betaincinv(right + 1, wrong, 0.975) if wrong > 0 else 1.0
+    return Figure(share, n, (float(low), float(high)))
+
+
+def share(rows: Sequence[Marked], count: Callable[[Marked], tuple[float, int]]) -> Figure:
+    """Hits over trials, where `count` gives a case's. Trials of one record count for less if they agree.
+
+    This is Korn and Graubard's interval. A hit may be a fraction, so it serves for a mean score too.
+    """
+    totals = [[sum(side) for side in zip(*map(count, own), strict=True)] for own in by_record(rows)]
+    totals = [pair for pair in totals if pair[1]]
+    hits, n = sum(pair[0] for pair in totals), int(sum(pair[1] for pair in totals))
+    if not n:
+        return Figure(None, 0)
+    mean = min(max(hits / n, 0.0), 1.0)
+    variance = sum((own - mean * size) ** 2 for own, size in totals) / n**2
+    effective = min(mean * (1 - mean) / variance, n) if variance > 1e-12 else len(totals)
+    return proportion(mean * n, n, effective)
+
+
+def resampled(rows: Sequence[Row], statistic: Callable[[Sequence[Row]], float | None]) -> Figure:
+    """Any statistic, with the percentiles of a seeded bootstrap over records."""
+    import numpy as np
+
+    value = statistic(rows) if rows else None
+    if value is None or not math.isfinite(value):
+        return Figure(None, len(rows))
+    groups = by_record(rows)
+    picks = np.random.RandomState(0).randint(len(groups), size=(DRAWS, len(groups)))
+    drawn = np.array([statistic([row for at in pick for row in groups[at]]) for pick in picks], float)
+    drawn = drawn[np.isfinite(drawn)]
+    # A sample with no spread says nothing of how far the figure could move.
+    if not len(drawn) or np.ptp(drawn) < 1e-12:
+        return Figure(float(value), len(rows))
+    low, high = np.quantile(drawn, [0.025, 0.975])
+    return Figure(float(value), len(rows), (min(float(low), value), max(float(high), value)))
+
+
+def by_record(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[int | str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.record, []).append(row)
+    return list(groups.values())

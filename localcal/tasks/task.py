@@ -1,0 +1,119 @@
+"""What a kind of task supplies. Everything else, from import to the bundle, is shared."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from localcal.core.cases import Case, Result
+from localcal.core.prompts import Answer, Prompt
+from localcal.core.records import Record
+from localcal.tasks.contract import DEFAULT_CONTEXT, Contract
+from localcal.tasks.estimates import Figure, Marked
+from localcal.tasks.harness import Harness, Mark, Output
+from localcal.tasks.styles import Style
+from localcal.tasks.toml_table import Table
+
+Fitted = Mapping[str, Any]  # JSON
+Sheet = Sequence[Sequence[str | float | None]]  # a header, then rows
+Format = Callable[[Sequence[Result]], Sheet | str]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a task is at work. `context` is in tokens.
+
+    `corpus` loads all the project's records, and `search` gives the ids of those that an FTS5 query finds.
+    """
+
+    context: int = DEFAULT_CONTEXT
+    corpus: Callable[[], Sequence[Record]] = tuple
+    search: Callable[[str], Set[int]] = lambda query: frozenset()
+
+
+class Task(Style[Case]):
+    """A contract, the prompts that serve it, and its scorer.
+
+    Making one must be quick, and needs the contract alone: `status` and `verify` do it too.
+    """
+
+    sections: ClassVar[tuple[str, ...]]  # its top-level names in review.toml
+    job: str  # ends the sentence "a small language model that ...", for the reflector
+    fields: tuple[str, ...]  # the names of the values, and of the columns that hold people's
+    inputs: tuple[str, ...] = ()  # the columns that tell one record's cases apart
+    aliases: Mapping[str, tuple[str, ...]] = {}  # other column names for a field, an input, "id" or "title"
+    choices: Mapping[str, tuple[str, ...]] = {}  # the options of each field that has some
+    reads_full_text = False  # whether a case comes with its document
+    from_labels = False  # whether people's values are screening's labels, in `case.label`
+    confirmable = True  # whether people confirm each case's output
+    longest_part = 300
+
+    def __init__(self, contract: Contract, setting: Setting | None = None) -> None:
+        super().__init__(contract)
+        self.setting = setting or Setting()
+
+    @classmethod
+    @abstractmethod
+    def template(cls, text: str) -> str:
+        """Its part of a new review.toml, with comments. `text` is the prose of `--criteria`, or empty."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, top: Table) -> dict[str, Any]:
+        """`contract.spec`, from its `sections`. It is stored as JSON with sorted keys, so order needs a list."""
+
+    @property
+    @abstractmethod
+    def text(self) -> str:
+        """The frozen rules in words, as `contract.text` gives them."""
+
+    def usual_inputs(self) -> Sequence[Mapping[str, str]]:
+        """The cases of a record for which no row was imported."""
+        return ({},)
+
+    @abstractmethod
+    def reference(self, cells: Mapping[str, str]) -> dict[str, str]:
+        """People's values in their one spelling, from a row's cells or a correction. Raises `InputError`.
+
+        `cells` has each field that the table has a column for, even if empty. A field left out has no reference.
+        """
+
+    def stratum(self, record: Case) -> str:
+        """The class that splits and minibatches keep in balance."""
+        return ""
+
+    @abstractmethod
+    def prompt(self, harness: Harness, record: Case) -> Prompt:
+        """Cases whose prompts differ only in their asks share one reading of the body."""
+
+    @abstractmethod
+    def output(self, harness: Harness, record: Case, answers: Sequence[Answer]) -> Output:
+        """`values` and `passages`, from the answers to `prompt` and then to each `follow_up`."""
+
+    @abstractmethod
+    def marks(self, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Mark]:
+        """A score from 0 to 1 for each case. An output with a `problem` has no values."""
+
+    def trial(self, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Mark]:
+        """What the search raises. It sees outputs before any decision layer."""
+        return self.marks(cases, outputs)
+
+    @abstractmethod
+    def figures(self, rows: Sequence[Marked]) -> dict[str, Figure]:
+        """Held-out figures from the stored marks alone. The mean score is added to them."""
+
+    def fit(self, cases: Sequence[Case], outputs: Sequence[Output]) -> Fitted | None:
+        """A decision layer from the training cases, if the kind has one. It is private, so it may hold words."""
+        return None
+
+    def decide(self, fitted: Fitted, case: Case, output: Output) -> Output:
+        """The output as the decision layer changes it."""
+        return output
+
+    def formats(self) -> Mapping[str, Format]:
+        """Exports for other tools, by the ending of the file's name: a sheet for CSV, or plain text."""
+        return {}
+
+    def summary(self, outputs: Sequence[Output]) -> str:
+        """What to tell the user of these outputs as a whole. It is shown, and never stored in a result."""
+        return ""
