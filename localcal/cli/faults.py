@@ -9,6 +9,7 @@ import warnings
 from pathlib import Path
 
 from localcal.cli.common import errors
+from localcal.core import files
 from localcal.core.errors import LocalcalError
 from localcal.core.text import printable
 
@@ -24,8 +25,11 @@ def describe(error: BaseException) -> str:
     try:
         with explained():
             raise error
-    except (LocalcalError, OSError) as known:
+    except LocalcalError as known:
         return f"Error: {known}"
+    except OSError as known:
+        place = f"{known.filename}: " if isinstance(known.filename, str) else ""
+        return f"Error: {place}{known.strerror or known}. {files.REMEDIES.get(known.errno, '')}".strip()
     except KeyboardInterrupt:
         return STOPPED
     except MemoryError:

@@ -1,13 +1,13 @@
 """Copying the database, with or without encryption, and encrypting it in place."""
 
 import os
-import shutil
 from contextlib import closing
 from pathlib import Path
 
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError, StoreError
+from localcal.store import copies
 from localcal.store.connection import bare, connect, explained
 
 
@@ -44,15 +44,8 @@ def copy(db: Database, target: Path, passphrase: str | None) -> None:
             db.conn.execute("RELEASE copying")
 
 
-def _draft(path: Path) -> Path:
-    return path.resolve().with_name(f"{path.name}.new")
-
-
 def sweep(path: Path) -> None:
-    """Delete the copies of the database that a killed `encrypt` or `bundle` left beside it."""
-    _draft(path).unlink(missing_ok=True)
-    for folder in path.parent.glob(".bundle-*/"):
-        shutil.rmtree(folder)
+    copies.sweep(path)
 
 
 def rewrite(db: Database, path: Path, passphrase: str) -> Database:
@@ -67,14 +60,14 @@ def rewrite(db: Database, path: Path, passphrase: str) -> Database:
     except StoreError as error:
         raise StoreError(error.cause, "Close every other program that has it open, and try again.") from None
     try:
-        sweep(path)
-        copy(db, _draft(path), passphrase)
+        copies.sweep(path)
+        copy(db, copies.draft(path), passphrase)
         if os.name != "nt":  # Windows cannot replace an open file, and so needs no lock while it does
-            _draft(path).replace(path.resolve())
+            copies.draft(path).replace(path.resolve())
     except BaseException:
         db.conn.rollback()
         raise
     db.close()
     if os.name == "nt":
-        _draft(path).replace(path.resolve())
+        copies.draft(path).replace(path.resolve())
     return connect(path, passphrase)

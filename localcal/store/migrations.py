@@ -42,12 +42,18 @@ def format_2(db: Database) -> None:
 FORMAT = 2
 
 
-def migrate(db: Database) -> None:
-    found = db.execute("PRAGMA user_version").fetchone()[0]
+def version(db: Database) -> int:
+    """The database's format. One that is too new is refused."""
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
     if found > FORMAT:
         raise StoreError(
             f"This project has format {found}, and this localcal reads up to format {FORMAT}.",
-            "Upgrade localcal.",
+            "Upgrade localcal. Nothing was changed.",
         )
-    if found < FORMAT:
+    return found
+
+
+def migrate(db: Database) -> None:
+    """Apply every migration that is due, or none."""
+    with db.atomic():
         migrations.apply(db)
