@@ -23,9 +23,9 @@ _MARKUP = re.compile(
     r"\[[^][]{1,8}\]\(#\)|\(#\)|\*\*+|(?<!\w)\*(?=\w\*)|(?<=\*\w)\*|</?(?:fig\w+|p|img|em|strong)\b[^<>]*>"
 )
 _HYPHENATED = re.compile(r"(?<=[a-z])-\n(?=[a-z])")
-_SMALL_WORDS = frozenset(
-    "a an and are as at be been by did do does for from had has have how if in is it its no not of on or that "
-    "the their there these this to was were what when which who with".split()
+_SMALL_WORD = re.compile(
+    "a|an|and|are|as|at|be|been|by|did|do|does|for|from|had|has|have|how|if|in|is|it|its|no|not|of|on|or|that"
+    "|the|their|there|these|this|to|was|were|what|when|which|who|with"
 )
 
 
@@ -36,7 +36,7 @@ def estimate(text: str) -> int:
 
 def terms(text: str) -> set[str]:
     words = _WORD.findall(unicodedata.normalize("NFKC", _HYPHENATED.sub("", text)).casefold())
-    return {word.removesuffix("s")[:STEM] or word for word in words if word not in _SMALL_WORDS}
+    return {word.removesuffix("s")[:STEM] or word for word in words if not _SMALL_WORD.fullmatch(word)}
 
 
 def shown(passage: Passage) -> str:
