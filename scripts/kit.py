@@ -99,7 +99,7 @@ def build(kit: Path, models: list[str]) -> None:
         raise InputError("A kit takes models by name.", "Name the file with `localcal models add NAME FILE`.")
     instructions, options = PROCESSORS[machine]
     print("Checking the models, and pulling any that are missing.", flush=True)
-    files = [library.pull(name) for name in dict.fromkeys(models)]
+    files = [library.pull(name) for name in dict.fromkeys([*models, catalogue.EMBEDDER])]
 
     wheels = kit / "wheels"
     wheels.mkdir(parents=True, exist_ok=True)

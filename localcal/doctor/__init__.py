@@ -49,8 +49,8 @@ def examine(
         about_project.append(folder.modes(path))
     if model_name:
         settings = replace(settings, model=founding.model_name(model_name))
-    checks = [machine.install(), *machine.llama(), model.memory(settings, path), model.ollama_cloud(settings)]
-    checks += [*about_project, folder.syncing(path)]
+    checks = [machine.install(), *machine.llama(), model.memory(settings, path), model.embedder()]
+    checks += [model.ollama_cloud(settings), *about_project, folder.syncing(path)]
     seconds = None
     if timed:
         seconds, speed = model.speed(settings, path, waiting, progress)

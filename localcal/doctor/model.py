@@ -11,6 +11,7 @@ from localcal.core.progress import Progress, Step
 from localcal.core.records import Record
 from localcal.doctor.check import Check
 from localcal.models import catalogue, gate, library
+from localcal.models.embedding import open_embedder
 from localcal.models.machine import GIGABYTE, free_memory
 from localcal.models.select import OLLAMA
 from localcal.tasks.contract import Contract
@@ -43,7 +44,7 @@ ABSTRACT = (
 
 def usual_settings() -> Settings:
     """For use outside a project: the default model or, if only others are pulled, the largest of those."""
-    pulled = [one for one in library.entries() if one.path]
+    pulled = [one for one in library.entries() if one.path and one.student]
     best = max(pulled, key=lambda one: (one.default, one.size), default=None)
     return Settings(CONTRACT, best.name if best else catalogue.DEFAULT_MODEL, DEFAULT_CONTEXT, None, "")
 
@@ -62,6 +63,17 @@ def memory(settings: Settings, folder: Path) -> Check:
     if needed > free:
         return Check("memory", "warn", finding, "Close other programs, or see `localcal models list`.")
     return Check("memory", "ok", finding)
+
+
+def embedder() -> Check:
+    name = catalogue.EMBEDDER
+    try:
+        if open_embedder():
+            return Check("embedding", "ok", f"{name} is here, and helps to rank records.")
+    except LocalcalError as error:
+        return Check("embedding", "fail", error.cause, error.remedy)
+    finding = "The embedding model is not here, so ranking is weaker."
+    return Check("embedding", "warn", finding, f"Run `localcal models pull {name}`.")
 
 
 def ollama_cloud(settings: Settings) -> Check:

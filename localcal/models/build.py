@@ -1,4 +1,4 @@
-"""Make an entry's GGUF in a work folder: fetch or copy its files, verify them, and convert if need be."""
+"""Make an entry's files in a work folder: fetch or copy its files, verify them, and convert if need be."""
 
 import shutil
 import tempfile
@@ -31,11 +31,12 @@ class Build:
     made: dict[str, str] = field(default_factory=dict)  # file in `work`: its hash
 
     def shard(self, name: str) -> None:
-        """Put one file of a ready-made GGUF in the work folder."""
+        """Put one file of a ready-made model in the work folder."""
         target = self.work / Path(name).name
         if self.folder:
             source = self._local(self.folder, name)
-            context_length(source)
+            if self.entry.is_gguf:
+                context_length(source)
             target.unlink(missing_ok=True)
             disk.require_room(self.work, source.stat().st_size)
             self.progress(Notice(f"Copying {source.name} into the model store."))
@@ -44,7 +45,8 @@ class Build:
         else:
             self._fetch(name)
         try:
-            context_length(target)
+            if self.entry.is_gguf:
+                context_length(target)
         except ModelError as error:
             target.unlink()
             raise ModelError(

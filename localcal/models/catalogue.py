@@ -14,6 +14,8 @@ from localcal.core.errors import InputError, ModelError
 from localcal.core.hashing import digest
 
 DEFAULT_MODEL = "qwen2.5-7b"
+EMBEDDER = "all-minilm-l6-v2"
+TOKENISER = "tokenizer.json"
 DEFAULT_QUANTISATION = "Q4_K_M"
 QUANTISATIONS = ("Q4_0", "IQ4_NL", "Q4_K_S", "Q4_K_M", "Q5_K_M", "Q6_K", "Q8_0", "F16", "BF16")
 
@@ -52,6 +54,16 @@ class Entry:
     @property
     def is_gguf(self) -> bool:
         return any(is_gguf(name) for name in self.files)
+
+    @property
+    def is_ready_made(self) -> bool:
+        """Whether its files are stored as they come."""
+        return self.is_gguf or self.name == EMBEDDER
+
+    @property
+    def folder(self) -> Path | None:
+        """The source, if it is on this machine."""
+        return Path(self.source) if Path(self.source).is_absolute() else None
 
     @property
     def recipe(self) -> str:
@@ -140,6 +152,13 @@ def _files(name: str, files: list[Any]) -> tuple[str, ...]:
     for file in files:
         if not isinstance(file, str) or not _FILE.fullmatch(file):
             raise InputError(f"{name} cannot have the file {file!r}.", "Name it as it is inside the source.")
+    names = [Path(file).name for file in files]
+    if name == EMBEDDER and not (names[1:] == [TOKENISER] and names[0].endswith(".onnx")):
+        raise InputError(
+            f"{name} is the embedding model.", f"Its files are one .onnx file, then {TOKENISER}."
+        )
+    if name != EMBEDDER and any(file.endswith(".onnx") for file in names):
+        raise InputError("An ONNX model cannot be a student.", "Name a GGUF, or a folder of safetensors.")
     if not any(is_gguf(file) for file in files):
         return tuple(files)
     if not set(files) <= set(shards(files[0])):

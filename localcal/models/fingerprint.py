@@ -1,4 +1,4 @@
-"""The hash of a GGUF, computed again only when the file has changed."""
+"""The hash of a model's file, computed again only when the file has changed."""
 
 import json
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pathlib import Path
 from localcal.core.errors import ModelError
 from localcal.core.hashing import digest, file_sha256
 from localcal.models import disk
-from localcal.models.catalogue import home
+from localcal.models.catalogue import home, is_gguf
 from localcal.models.header import context_length
 
 # A smaller file is hashed each time: that is cheap, and it could be rewritten within one tick of the clock.
@@ -23,7 +23,7 @@ class Fingerprint:
 
 
 def fingerprint(path: Path, known: str | None = None) -> Fingerprint:
-    """Raises unless `path` is a whole GGUF. `known` is its hash, if the caller has just computed that."""
+    """Raises if a .gguf is not whole. `known` is its hash, if the caller has just computed that."""
     try:
         status = path.stat()
         # A copy can keep the size and the modification time, but not the change time or the inode.
@@ -33,7 +33,7 @@ def fingerprint(path: Path, known: str | None = None) -> Fingerprint:
             then, sha256, context = json.loads(note.read_bytes())
             if then == stamp:
                 return Fingerprint(sha256, status.st_size, context)
-        context = context_length(path)
+        context = context_length(path) if is_gguf(path.name) else None
         sha256 = known or file_sha256(path)
     except OSError as error:
         raise ModelError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error

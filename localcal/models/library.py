@@ -1,6 +1,6 @@
 """The model store: find, pull, add and remove models.
 
-`models/NAME/` holds a model's GGUF and a receipt of its hashes. `partial/NAME/` holds an unfinished pull.
+`models/NAME/` holds a model's files and a receipt of their hashes. `partial/NAME/` holds an unfinished pull.
 """
 
 import json
@@ -13,15 +13,15 @@ import tomlkit
 
 from localcal.core.errors import InputError, ModelError
 from localcal.core.hashing import digest
-from localcal.core.progress import Progress, silent
+from localcal.core.progress import Notice, Progress, silent
 from localcal.models import catalogue, disk
-from localcal.models.catalogue import Entry
+from localcal.models.catalogue import EMBEDDER, Entry
 from localcal.models.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A GGUF on this machine. `path` is its first part; `sha256` and `size` cover all its parts."""
+    """A model on this machine. `path` is its first part; `sha256` and `size` cover all its parts."""
 
     name: str
     path: Path
@@ -43,13 +43,14 @@ class Listing:
     licence: str
     context: int | None
     memory_gb: float | None
+    student: bool
 
 
 @dataclass(frozen=True)
 class _Receipt:
     recipe: str
     sources: dict[str, str]  # the source's files, and their hashes
-    files: dict[str, str]  # the stored GGUF's parts in order, and their hashes
+    files: dict[str, str]  # the stored files in order, and their hashes
 
 
 def entries() -> list[Listing]:
@@ -61,8 +62,13 @@ def entries() -> list[Listing]:
         here = bool(paths) and all(path.is_file() for path in paths)
         path, size = (paths[0], sum(path.stat().st_size for path in paths)) if here else (None, None)
         facts = (entry.about, entry.source, entry.licence, entry.context, entry.memory_gb)
-        listings.append(Listing(name, path, size, name == catalogue.DEFAULT_MODEL, *facts))
+        listings.append(Listing(name, path, size, name == catalogue.DEFAULT_MODEL, *facts, name != EMBEDDER))
     return listings
+
+
+def has(name: str) -> bool:
+    """Whether a named model has been pulled, be it whole or not."""
+    return _receipt(catalogue.find(name)) is not None
 
 
 def locate(model: str) -> ModelFile:
@@ -84,13 +90,27 @@ def locate(model: str) -> ModelFile:
 
 
 def pull(name: str, progress: Progress = silent, *, folder: Path | None = None) -> ModelFile:
-    """Bring a model into the store, or mend it there. With `folder`, take its files from there."""
+    """Bring a model into the store, or mend it there. With `folder`, take its files from there.
+
+    A student brings the embedding model along: from the hub only if the student is from there too.
+    """
     entry = catalogue.find(name)
+    model, folder = _pull(entry, folder, progress), folder or entry.folder
+    if name != EMBEDDER:
+        try:
+            _pull(catalogue.find(EMBEDDER), folder, progress)
+        except ModelError as error:
+            later = f"Ranking is weaker without it; `localcal models pull {EMBEDDER}` fetches it."
+            progress(Notice(f"The embedding model was not fetched. {error.cause} {later}"))
+    return model
+
+
+def _pull(entry: Entry, folder: Path | None, progress: Progress) -> ModelFile:
     receipt = _receipt(entry)
     if not (receipt and _whole(entry, receipt)):
-        with disk.changing(name, progress):
+        with disk.changing(entry.name, progress):
             _install(entry, _receipt(entry), folder, progress)
-    return locate(name)
+    return locate(entry.name)
 
 
 def add(
@@ -104,6 +124,10 @@ def add(
 ) -> ModelFile:
     """Name and pull a .gguf file, a folder or a hub repository. A failure adds no entry."""
     path = Path(source).expanduser().absolute()
+    if name == EMBEDDER:
+        if not path.is_dir():
+            raise InputError(f"{name} is added from a folder.", f"Or run `localcal models pull {name}`.")
+        return pull(name, progress, folder=path)
     if catalogue.is_gguf(path.name) and not path.is_dir():
         source, files = path.parent, [path.name]
     elif path.is_file():
@@ -178,10 +202,10 @@ def _install(entry: Entry, old: _Receipt | None, folder: Path | None, progress: 
         return
     store, work = _folder(entry.name), _folder(entry.name, "partial") / entry.recipe
     work.mkdir(parents=True, exist_ok=True)
-    folder = folder or (Path(entry.source) if Path(entry.source).is_absolute() else None)
+    folder = folder or entry.folder
     build = Build(entry, work, folder, (old.sources if old else {}) | entry.sha256, progress)
-    kept = dict(old.files) if old and entry.is_gguf else {}
-    if entry.is_gguf:
+    kept = dict(old.files) if old and entry.is_ready_made else {}
+    if entry.is_ready_made:
         for name in entry.files:
             file = Path(name).name
             if file not in kept or _fault(store / file, kept[file]):
@@ -194,7 +218,7 @@ def _install(entry: Entry, old: _Receipt | None, folder: Path | None, progress: 
     for name, sha256 in build.made.items():
         fingerprint((work / name).replace(store / name), sha256)
     for path in store.iterdir():
-        if catalogue.is_gguf(path.name) and path.name not in receipt.files:
+        if path.suffix.lower() in (".gguf", ".onnx") and path.name not in receipt.files:
             path.unlink()
     shutil.rmtree(work.parent)
 

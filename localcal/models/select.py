@@ -1,6 +1,8 @@
 """From a model's name to the back end that runs it. Each back end is imported only when it is chosen."""
 
+from localcal.core.errors import ModelError
 from localcal.models.backend import Backend
+from localcal.models.catalogue import EMBEDDER
 
 OLLAMA = "ollama:"
 
@@ -18,6 +20,11 @@ def open_backend(model: str, *, context: int = 4096, server: str | None = None) 
         from localcal.models.server import ServerBackend
 
         return ServerBackend(model, server)
+    if model == EMBEDDER:
+        raise ModelError(
+            f"{model} is the embedding model, and cannot answer questions.",
+            "Choose a student from `localcal models list`.",
+        )
 
     from localcal.models.library import locate
     from localcal.models.llama import LlamaBackend

@@ -37,7 +37,7 @@ def test_it_times_the_projects_model_on_its_own_records_and_stores_nothing(proje
 def test_outside_a_project_with_a_real_model(cli, tmp_path):
     shown = cli("-C", tmp_path, "doctor", "--model", "smollm2-135m", "--json").json
     names = [check["name"] for check in shown["checks"]]
-    assert names == ["install", "cpu", "gpu", "memory", "ollama", "synced folder", "speed"]
+    assert names == ["install", "cpu", "gpu", "memory", "embedding", "ollama", "synced folder", "speed"]
     assert shown["seconds_per_record"] > 0 and list(tmp_path.iterdir()) == []
 
 
@@ -47,6 +47,7 @@ def test_a_model_that_is_not_pulled_or_too_large_is_a_warning(tmp_path, monkeypa
     findings = examine(tmp_path)
     assert findings.ok and findings.seconds_per_record is None
     assert "models pull" in named(findings)["speed"].remedy and named(findings)["memory"].status == "warn"
+    assert "models pull all-minilm" in named(findings)["embedding"].remedy
 
 
 @pytest.mark.parametrize("passphrase", [None, "words"])

@@ -13,6 +13,7 @@ import pytest
 from localcal.models import download
 
 PARTS = ("m-00001-of-00002.gguf", "m-00002-of-00002.gguf")
+EMBEDDER_FILES = {"onnx/model.onnx": b"weights", "tokenizer.json": b"tokens"}
 
 
 def sha256(data):
@@ -35,6 +36,9 @@ def make_gguf(path, seed=0, values=20_000):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, name = self.server, self.path.removeprefix("/owner/repo/resolve/main/")
+        if name == self.path:  # another repository
+            hub.elsewhere.append(name)
+            return self.reply(404, {})
         hub.requests.append((name, self.headers))
         hub.open.wait(30)
         if hub.forward:
@@ -68,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving():
     """`cut` drops each connection after so many bytes; `forward` redirects; `open` holds replies back."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
-        hub.files, hub.requests, hub.sent, hub.ranges = {}, [], 0, True
+        hub.files, hub.requests, hub.elsewhere, hub.sent, hub.ranges = {}, [], [], 0, True
         hub.status = hub.cut = hub.forward = None
         hub.open = threading.Event()
         hub.open.set()

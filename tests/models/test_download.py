@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from localcal.core.errors import ModelError
-from localcal.core.progress import Notice
+from localcal.core.progress import Notice, Step
 from localcal.models import library
 from tests.models.hub import PARTS, empty_home, make_gguf, serving, sha256, split_hub  # noqa: F401
 
@@ -34,10 +34,11 @@ def test_a_split_gguf_is_pulled_once(hub, home):
     model = library.pull("split", steps.append)
     assert (model.path.name, model.context, stored(model)) == (PARTS[0], 4096, hub.files)
     assert model.size == hub.sent
-    assert (steps[-1].done, steps[-1].total, steps[-1].unit) == (model.size // 2, model.size // 2, "bytes")
+    last = [step for step in steps if isinstance(step, Step)][-1]
+    assert (last.done, last.total, last.unit) == (model.size // 2, model.size // 2, "bytes")
     assert library.pull("split") == library.locate("split") == model
     assert len(hub.requests) == 2
-    assert not list(home.glob("partial/*"))
+    assert not list(home.glob("partial/split"))
 
 
 def test_dropped_connections_are_resumed(hub):

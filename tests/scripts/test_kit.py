@@ -7,9 +7,10 @@ import pytest
 
 from localcal.core.errors import InputError
 from localcal.models import library
+from localcal.models.catalogue import EMBEDDER
 from scripts import kit, kit_install
 from scripts.kit_install import Refusal
-from tests.models.hub import make_gguf
+from tests.models.hub import EMBEDDER_FILES, make_gguf
 
 
 @pytest.fixture
@@ -29,6 +30,10 @@ def built(tmp_path, monkeypatch, pip_calls):
     monkeypatch.setenv("LOCALCAL_HOME", str(tmp_path / "store"))
     make_gguf(tmp_path / "own.gguf")
     library.add("own", tmp_path / "own.gguf")
+    for name, data in EMBEDDER_FILES.items():
+        (tmp_path / name.removeprefix("onnx/")).write_bytes(data)
+    with (tmp_path / "store/models.toml").open("a") as file:
+        file.write(f"\n[{EMBEDDER}]\nsource = '{tmp_path}'\nfiles = {list(EMBEDDER_FILES)}\n")
     kit.build(tmp_path / "kit", ["own"])
     return tmp_path / "kit"
 
@@ -79,8 +84,10 @@ def test_another_kind_of_machine_is_refused(built):
 
 def test_the_other_machines_store_takes_a_model_of_ones_own(built, tmp_path, monkeypatch):
     monkeypatch.setenv("LOCALCAL_HOME", str(tmp_path / "other"))
-    (model,) = json.loads((built / "kit.json").read_bytes())["models"]
+    model, embedder = json.loads((built / "kit.json").read_bytes())["models"]
     kit_install.run(
         sys.executable, "-c", kit_install.STORE_MODEL, built / "models/own", model["add"], model["sha256"]
     )
     assert library.locate("own").path.is_relative_to(tmp_path / "other")
+    assert embedder["name"] == EMBEDDER
+    assert f"models/{EMBEDDER}/model.onnx" in kit_install.verified(built)
