@@ -119,15 +119,18 @@ class Field:
     def menu(self) -> str:
         """The options as the question must list them, or nothing for a field that has none."""
         listed = [
-            key if key == value or key == _UNKNOWN else f"{key} = {value.replace(NOT_REPORTED, _UNKNOWN)}"
+            key if key in (value, _UNKNOWN) else f"{key} = {value.replace(NOT_REPORTED, _UNKNOWN)}"
             for key, value in self._keys.items()
         ]
         return defuse(", ".join(listed)) if self.options else ""
 
-    def slot(self, lead: str) -> Slot:
-        """The blank for a value in a JSON reply. `lead` ends with the key's colon, and `closing` must follow."""
+    def slot(self, lead: str, *, plain: bool = False) -> Slot:
+        """The blank for a value in a JSON reply. `lead` ends with the key's colon, and `closing` must follow.
+
+        Where the text's numbers are `plain`, with no commas in them, a number can end at the first comma.
+        """
         if self.numeric:
-            return Slot(self.name, lead, max_tokens=NUMBER_TOKENS, stop=("\n", ", ", "}"))
+            return Slot(self.name, lead, max_tokens=NUMBER_TOKENS, stop=("\n", "," if plain else ", ", "}"))
         if self.options:
             return Slot(self.name, f'{lead} "', options=tuple(self._keys))
         return Slot(self.name, f'{lead} "', max_tokens=TEXT_TOKENS, stop=('"', "\n"))

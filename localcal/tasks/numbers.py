@@ -48,3 +48,12 @@ def numbers(text: str) -> Iterator[Number]:
 def has_number(text: str, value: str | Decimal) -> bool:
     wanted = Decimal(value)
     return any(number.value == wanted for number in numbers(text))
+
+
+def plainly(text: str) -> str:
+    """The text with each number as JSON spells it, so that a model can copy it."""
+    parts, start = [], 0
+    for number in numbers(text):
+        parts += [text[start : number.start], f"{number.value:f}"]
+        start = number.end
+    return "".join([*parts, text[start:]])

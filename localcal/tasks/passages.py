@@ -1,9 +1,6 @@
 """What the model reads of a full text: all of it if it fits, or else the passages that its questions match best."""
 
-import math
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,21 +8,14 @@ from itertools import chain, pairwise, zip_longest
 
 from localcal.core.documents import Document
 from localcal.core.text import defuse
-from localcal.tasks.segments import Passage, cells, split
+from localcal.tasks.relevance import Index
+from localcal.tasks.segments import Passage, cells, split, unbroken
 
-STEM = 5  # letters
-HEADER_WEIGHT = 0.6
 GAP = "\n...\n"
 
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}| (?=[0-9])|[^ ]")
-_WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W_]+")
 _MARKUP = re.compile(
     r"\[[^][]{1,8}\]\(#\)|\(#\)|\*\*+|(?<!\w)\*(?=\w\*)|(?<=\*\w)\*|</?(?:fig\w+|p|img|em|strong)\b[^<>]*>"
-)
-_HYPHENATED = re.compile(r"(?<=[a-z])-\n(?=[a-z])")
-_SMALL_WORD = re.compile(
-    "a|an|and|are|as|at|be|been|by|did|do|does|for|from|had|has|have|how|if|in|is|it|its|no|not|of|on|or|that"
-    "|the|their|there|these|this|to|was|were|what|when|which|who|with"
 )
 
 
@@ -34,49 +24,10 @@ def estimate(text: str) -> int:
     return len(_TOKEN.findall(text)) + (len(text.encode()) - len(text))
 
 
-def terms(text: str) -> set[str]:
-    words = _WORD.findall(unicodedata.normalize("NFKC", _HYPHENATED.sub("", text)).casefold())
-    return {word.removesuffix("s")[:STEM] or word for word in words if not _SMALL_WORD.fullmatch(word)}
-
-
 def shown(passage: Passage) -> str:
     """A passage as the model reads it, without the padding and the markup that only cost tokens."""
-    text = " | ".join(cells(passage.text)) if passage.row else _HYPHENATED.sub("", passage.text)
-    return " ".join(defuse(_MARKUP.sub("", text)).split())
-
-
-class Index:
-    """Scores passages by the rare words that they, or the headers above them, share with a question."""
-
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        self.passages = passages
-        own = {(one.page, one.start): terms(one.text) for one in passages}
-        self._terms = [
-            (own[one.page, one.start], set().union(*(own[head.page, head.start] for head in one.above)))
-            for one in passages
-        ]
-        counts = Counter(chain.from_iterable(own.values()))
-        self._rarity = {term: math.log(1 + len(passages) / count) for term, count in counts.items()}
-
-    def scores(self, question: str) -> list[float]:
-        """From 0 to 1: the share of the question's words that a passage has, of those in any passage."""
-        wanted = {term: self._rarity[term] for term in sorted(terms(question)) if term in self._rarity}
-        total = sum(wanted.values()) or 1.0
-        return [
-            sum(weight * (term in own or HEADER_WEIGHT * (term in above)) for term, weight in wanted.items())
-            / total
-            for own, above in self._terms
-        ]
-
-    def ranked(self, question: str, figures: bool = False) -> list[Passage]:
-        """The passages that match at all, best first. With `figures`, those that hold several count for more."""
-        scored = []
-        for score, passage in zip(self.scores(question), self.passages, strict=True):
-            if figures:
-                score *= (1 + min(len(re.findall(r"[0-9][0-9.,]*", passage.text)), 4)) / 5
-            if score:
-                scored.append((round(score / (1 + len(shown(passage)) / 1000), 9), passage))
-        return [passage for _, passage in sorted(scored, key=lambda pair: -pair[0])]
+    text = " | ".join(cells(passage.text)) if passage.row else unbroken(passage.text)
+    return " ".join(defuse(re.sub(r"\^[, ]*\^", "", _MARKUP.sub("", text))).split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +63,20 @@ class Excerpt:
     def index(self) -> Index:
         return Index(self.passages)
 
+    def narrowed(self, wanted: Iterable[Passage], tokens: int) -> "Excerpt":
+        """As many of the wanted passages as fit, taken in their order. A row brings its header."""
+        pairs = list(zip(self.places, self.passages, strict=True))
+        at, places = dict(pairs), {(one.page, one.start): place for place, one in pairs}
+        costs = {place: estimate(shown(one)) + (1 if one.row else estimate(GAP)) for place, one in pairs}
+        chosen: set[int] = set()
+        for passage in wanted:
+            new = {places[one.page, one.start] for one in (*passage.above, passage)} - chosen
+            if (cost := sum(costs[place] for place in new)) <= tokens:
+                chosen |= new
+                tokens -= cost
+        order = tuple(sorted(chosen))
+        return Excerpt(self.document, tuple(at[place] for place in order), order, whole=False)
+
     @property
     def trace(self) -> dict[str, object]:
         """Where the text that was read is, as [page, start, end], with none of its words."""
@@ -136,7 +101,7 @@ def _in_turn(rankings: Iterable[list[Passage]]) -> Iterator[Passage]:
 def select(document: Document, questions: Sequence[str], tokens: int, *, figures: bool = False) -> Excerpt:
     """The questions take turns to add their next best passage, until `tokens` are used.
 
-    A table's row brings its header. Room that is left goes to the text's opening.
+    Room that is left goes to the text's opening.
     """
     return _select(document, tuple(questions), tokens, figures)
 
@@ -144,17 +109,8 @@ def select(document: Document, questions: Sequence[str], tokens: int, *, figures
 @lru_cache(256)
 def _select(document: Document, questions: tuple[str, ...], tokens: int, figures: bool) -> Excerpt:
     passages = split(document)
-    costs = [estimate(shown(passage)) + 1 for passage in passages]
-    if sum(costs) <= tokens:
-        return Excerpt(document, passages, tuple(range(len(passages))), whole=True)
-    places = {(passage.page, passage.start): place for place, passage in enumerate(passages)}
-    index = Index(passages)
-    chosen: set[int] = set()
-    for passage in chain(_in_turn(index.ranked(question, figures) for question in questions), passages):
-        new = {places[one.page, one.start] for one in (*passage.above, passage)} - chosen
-        cost = sum(costs[place] + (0 if passages[place].row else estimate(GAP)) for place in new)
-        if cost <= tokens:
-            chosen |= new
-            tokens -= cost
-    order = tuple(sorted(chosen))
-    return Excerpt(document, tuple(passages[place] for place in order), order, whole=False)
+    everything = Excerpt(document, passages, tuple(range(len(passages))), whole=True)
+    if sum(estimate(shown(passage)) + 1 for passage in passages) <= tokens:
+        return everything
+    rankings = [everything.index.ranked(question, figures) for question in questions]
+    return everything.narrowed(chain(_in_turn(rankings), passages), tokens)

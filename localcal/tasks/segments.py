@@ -50,6 +50,11 @@ def cells(text: str) -> list[str]:
     return [cell for cell in _GAP.split(text.strip()) if cell]
 
 
+def unbroken(text: str) -> str:
+    """Join the words that a hyphen breaks at the end of a line."""
+    return re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text)
+
+
 def _kind(text: str) -> str:
     if not text.strip():
         return "blank"
