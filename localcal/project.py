@@ -15,8 +15,8 @@ from localcal.calibration import rules
 from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
-from localcal.store import erasure
-from localcal.store.connection import connect, explained, is_encrypted
+from localcal.store import copies, erasure, locks
+from localcal.store.connection import connect, creating, diagnose, explained, is_encrypted
 from localcal.tasks.review_toml import FILE_NAME
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from localcal.audit.bundle import Bundled
     from localcal.calibration.calibrating import Calibration
+    from localcal.calibration.drafting import Drafted
     from localcal.calibration.evaluating import Evaluation
     from localcal.calibration.portable import RoundTrip
     from localcal.calibration.predicting import Predicted
@@ -61,17 +62,22 @@ class Project:
         from localcal.calibration.founding import rules_text
 
         folder = Path(folder).absolute()
-        if (folder / DATABASE).exists() or (folder / FILE_NAME).exists():
-            raise InputError(f"{folder} already holds a project.", "Choose another folder.")
         source = rules_text(Path(criteria) if criteria else None, task=task, style=style, model=model)
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        project = cls(folder, connect(folder / DATABASE, passphrase), passphrase)
-        files.write_text(folder / FILE_NAME, source)
-        project.settings()
-        return project
+        toml = folder / FILE_NAME
+        # An init that was cut short may have left these same rules, with no database.
+        if (folder / DATABASE).exists() or (toml.exists() and toml.read_bytes() != source.encode()):
+            raise InputError(f"{folder} already holds a project.", "Choose another folder.")
+        with files.writing(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with creating(folder / DATABASE, passphrase) as db:
+            files.write_text(toml, source)
+            rules.sync(db, toml)
+        return cls.open(folder, passphrase)
 
     @classmethod
-    def open(cls, folder: str | Path = ".", passphrase: str | None = None) -> Self:
+    def open(
+        cls, folder: str | Path = ".", passphrase: str | None = None, progress: Progress = silent
+    ) -> Self:
         """If `review.toml` is missing, it is written again. An erasure that was cut short is finished."""
         folder = Path(folder).absolute()
         if not (folder / DATABASE).exists():
@@ -79,7 +85,7 @@ class Project:
                 f"{folder} is not a project: it has no {DATABASE}.",
                 "Name one with -C, or run `localcal init DIR`.",
             )
-        db = connect(folder / DATABASE, passphrase)
+        db = connect(folder / DATABASE, passphrase, progress)
         project = cls(folder, db, passphrase if is_encrypted(db) else None)
         with ExitStack() as failed:
             failed.enter_context(project)
@@ -95,13 +101,17 @@ class Project:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            diagnose(self.db, error)
+        finally:
+            self.close()
 
     @property
     def own_files(self) -> list[Path]:
         """What no output may overwrite."""
-        return [self.folder / name for name in (FILE_NAME, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
+        names = FILE_NAME, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm"
+        return [*(self.folder / name for name in names), *copies.backups(self.folder / DATABASE)]
 
     def settings(self) -> Settings:
         """`review.toml` as it stands. Raises `ContractError` if frozen rules were edited."""
@@ -110,6 +120,13 @@ class Project:
     def freeze(self) -> str:
         """Accept an edit to the rules as a new version, and give its hash."""
         return rules.sync(self.db, self.folder / FILE_NAME, accept=True).contract.hash
+
+    def draft(self, protocol: str | Path, *, progress: Progress = silent) -> Drafted:
+        """Add criteria from a protocol to `review.toml`, in the protocol's own words. It freezes nothing."""
+        from localcal.calibration import drafting
+
+        with locks.model(self.folder), explained():
+            return drafting.draft(self.db, self.folder, Path(protocol), progress)
 
     def import_files(
         self,
@@ -210,7 +227,10 @@ class Project:
             ):
                 studies.append(study.study(student, chosen, design))
         if figure:
-            study_figure.draw([asdict(one) for one in studies]).savefig(figure)
+            with files.replacing(Path(figure)) as file:
+                study_figure.draw([asdict(one) for one in studies]).savefig(
+                    file, format=Path(figure).suffix[1:].lower()
+                )
         return studies
 
     def save_artefact(self, path: str | Path, *, check: int = 4, progress: Progress = silent) -> RoundTrip:
@@ -252,7 +272,7 @@ class Project:
         """Write the audit bundle, signed if a minisign `key` is given."""
         from localcal.audit.bundle import write_bundle
 
-        with explained():
+        with explained(), copies.bundling(self.folder):
             return write_bundle(
                 self.db,
                 Path(path),
@@ -288,11 +308,10 @@ class Project:
 
     def erase(self, names: Sequence[str] = (), *, numbers: Sequence[int] = ()) -> erasure.Erased:
         """Erase what `find` gives, and all that was made from its text. This cannot be undone."""
-        from localcal.store.encryption import sweep
-
         found = [one.number for one in self.find(names, numbers=numbers)]
-        sweep(self.folder / DATABASE)
-        return erasure.erase(self.db, found)
+        with locks.model(self.folder):
+            copies.sweep(self.folder / DATABASE)
+            return erasure.erase(self.db, found)
 
     def status(self) -> dict[str, Any]:
         from localcal.calibration import showing
@@ -311,5 +330,9 @@ class Project:
         """The model, loaded for the length of the block."""
         from localcal.calibration import student
 
-        with explained(), student.opened(self.db, self.settings(), self.folder, progress, model) as opened:
+        with (
+            locks.model(self.folder),
+            explained(),
+            student.opened(self.db, self.settings(), self.folder, progress, model) as opened,
+        ):
             yield opened

@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 
 from localcal.core.errors import InputError
-from localcal.core.progress import Progress
+from localcal.core.progress import Event, Notice, Progress
 from localcal.core.text import printable
 
 if TYPE_CHECKING:
@@ -98,10 +98,15 @@ def unlocked(attempt: Callable[[str | None], T]) -> T:
     return attempt(os.environ.get(PASSPHRASE) or typer.prompt("Passphrase", hide_input=True, err=True))
 
 
+def _announce(event: Event) -> None:
+    if isinstance(event, Notice):
+        errors.print(printable(event.text), soft_wrap=True)
+
+
 @contextmanager
 def opened(context: typer.Context) -> Iterator["Project"]:
     """The project that `-C` names, or the one in the current folder."""
     from localcal.project import Project
 
-    with unlocked(partial(Project.open, context.obj or Path.cwd())) as project:
+    with unlocked(partial(Project.open, context.obj or Path.cwd(), progress=_announce)) as project:
         yield project

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 import localcal
-from localcal.cli import audit, calibrate, demo, doctor, faults, models, privacy, protocol, records, show
+from localcal.cli import (
+    audit,
+    calibrate,
+    demo,
+    doctor,
+    draft,
+    faults,
+    models,
+    privacy,
+    protocol,
+    records,
+    show,
+)
 from localcal.cli.common import errors
 
 INTERRUPTED = 130  # Typer's exit code for Ctrl-C
@@ -19,6 +31,7 @@ app = typer.Typer(
 for commands in (
     demo.app,
     protocol.app,
+    draft.app,
     records.app,
     calibrate.app,
     show.app,
