@@ -36,7 +36,9 @@ def encrypt(context: typer.Context, as_json: Json = False) -> None:
         project.encrypt(new_passphrase(NEW_PASSPHRASE, *([] if changed else [PASSPHRASE])))
     done = "The passphrase is changed." if changed else "The project's database is encrypted."
     value = {"encrypted": True, "changed": changed}
-    emit(value, as_json, lambda _: say(f"{done} Source files, exports and backups are as they were."))
+    emit(
+        value, as_json, lambda _: say(f"{done} Source files, exports and your own backups are as they were.")
+    )
 
 
 @app.command()
@@ -78,4 +80,4 @@ def _show(erased: "Erased") -> None:
     if erased.lookalikes:
         numbers = ", ".join(f"#{number}" for number in erased.lookalikes)
         say(f"Possible duplicates remain: {numbers}. Look with `localcal show record N`.", "yellow")
-    say("Remove it yourself from source files, exports, reports, bundles and backups.")
+    say("Remove it yourself from source files, exports, reports, bundles and your own backups.")

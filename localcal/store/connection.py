@@ -16,7 +16,7 @@ from sqlite_utils import Database
 from localcal.core import files
 from localcal.core.errors import InputError, StoreError
 from localcal.core.progress import Notice, Progress, silent
-from localcal.store import copies, history, locks, migrations
+from localcal.store import history, leftovers, locks, migrations
 
 T = TypeVar("T")
 
@@ -51,6 +51,10 @@ def explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if str(error).startswith(
+            "Could not decode to UTF-8"
+        ):  # the drivers' own fault, which quotes the text
+            raise damaged("some of its text is garbled") from None
         remedy = next((text for code, text in _REMEDIES.items() if _code(error).startswith(code)), None)
         if remedy is None:
             raise
@@ -183,7 +187,7 @@ def _upgrade(db: Database, path: Path, passphrase: str | None, progress: Progres
     with _write_lock(db):
         if (found := migrations.version(db)) == migrations.FORMAT:  # another program was first
             return
-        backup = copies.backup(path, found)
+        backup = leftovers.backup(path, found)
         # VACUUM cannot run in a transaction, so a second connection reads what this one holds still.
         with files.drafting(backup) as draft, closing(bare(path, passphrase)) as reader:
             reader.conn.execute("VACUUM INTO ?", [str(draft)])

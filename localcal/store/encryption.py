@@ -1,13 +1,14 @@
 """Copying the database, with or without encryption, and encrypting it in place."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
 
+from localcal.core import files
 from localcal.core.errors import InputError, StoreError
-from localcal.store import copies
+from localcal.store import leftovers
 from localcal.store.connection import bare, connect, explained
 
 
@@ -44,10 +45,6 @@ def copy(db: Database, target: Path, passphrase: str | None) -> None:
             db.conn.execute("RELEASE copying")
 
 
-def sweep(path: Path) -> None:
-    copies.sweep(path)
-
-
 def rewrite(db: Database, path: Path, passphrase: str) -> Database:
     """Replace the file in one step with a copy under this passphrase. `db` is closed; use the result."""
     if not passphrase:
@@ -60,14 +57,14 @@ def rewrite(db: Database, path: Path, passphrase: str) -> Database:
     except StoreError as error:
         raise StoreError(error.cause, "Close every other program that has it open, and try again.") from None
     try:
-        copies.sweep(path)
-        copy(db, copies.draft(path), passphrase)
-        if os.name != "nt":  # Windows cannot replace an open file, and so needs no lock while it does
-            copies.draft(path).replace(path.resolve())
+        with files.drafting(path.resolve()) as draft:
+            copy(db, draft, passphrase)
+            leftovers.sweep(path, keep=draft)
+            if os.name == "nt":  # Windows cannot replace an open file, and so needs no lock while it does
+                db.close()
     except BaseException:
-        db.conn.rollback()
+        with suppress(db.conn.ProgrammingError):
+            db.conn.rollback()
         raise
     db.close()
-    if os.name == "nt":
-        copies.draft(path).replace(path.resolve())
     return connect(path, passphrase)

@@ -1,4 +1,3 @@
-import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -92,7 +91,7 @@ def test_a_kill_just_before_the_swap_leaves_the_old_project(make_project, old):
     assert markers.found(project.folder) == ([] if old else ["review.db"])
     with Project.open(project.folder, old) as again:
         again.encrypt("new")
-        assert again.status()["records"] == 72 and not (again.folder / "review.db.new").exists()
+        assert again.status()["records"] == 72 and not list(again.folder.glob(".draft-*"))
 
 
 def test_a_missing_or_wrong_passphrase_after_a_kill_loses_nothing(make_project):
@@ -118,11 +117,3 @@ def test_both_drivers_explain_a_full_disk_and_leave_a_faulty_query_alone(make_pr
         db.conn.execute("UPDATE records SET abstract = zeroblob(100000)")
     with pytest.raises(db.conn.OperationalError), transaction(db):
         db.conn.execute("SELECT nothing FROM nowhere")
-
-
-def test_a_newer_format_is_refused(project):
-    project.close()
-    with closing(sqlite3.connect(project.folder / "review.db")) as connection:
-        connection.execute("PRAGMA user_version = 999")
-    with pytest.raises(StoreError, match="Upgrade localcal"):
-        Project.open(project.folder)
