@@ -14,18 +14,16 @@ from localcal.core.hashing import digest
 from localcal.core.prompts import Answer, Prompt, Reading
 from localcal.models import machine
 from localcal.models.backend import TOO_LONG
-from localcal.models.library import ModelFile
-from localcal.models.llama_context import BATCH, Context, Feed, Snapshot, cache_bytes, load_model
+from localcal.models.kept import Kept, Tokens, affordable
+from localcal.models.library import ModelFile, locate
+from localcal.models.llama_context import BATCH, Context, Feed, Snapshot, cell_bytes, load_model
 from localcal.models.llama_reply import TOP_K, reply, room
 from localcal.models.llama_vocabulary import Vocabulary
 
 PREFIX, SPARE, FIRST_BODY = 0, 1, 2  # sequence numbers
 EXTRA_CELLS = 2048  # beyond one full context, so that several records can be written at once
 WORKING_MEMORY = 600 * 10**6
-KEPT_SHARE = 0.5  # of the memory that is free once the model is loaded
 KEPT_PREFIXES = 3
-
-Tokens = tuple[int, ...]
 
 
 @dataclass
@@ -54,16 +52,16 @@ class LlamaBackend:
     def __init__(self, file: ModelFile, context: int = 4096) -> None:
         self._offload = bool(llama_cpp.llama_supports_gpu_offload())
         if not self._offload:
-            machine.require_memory(file.name, file.size + WORKING_MEMORY)
+            machine.require_memory(file.name, file.size + WORKING_MEMORY, "choose a smaller model")
         self._file = file
         self._model = load_model(file.path)
         self._limit = min(context, llama_cpp.llama_model_n_ctx_train(self._model))
-        self._cells = self._limit + EXTRA_CELLS
+        self._cell_bytes = cell_bytes(self._model)
         try:
+            if locate(str(file.path)).sha256 != file.sha256:
+                raise ModelError(f"{file.path} changed while it was loading.", "Run the same command again.")
             self._vocabulary = Vocabulary(self._model, file.name)
-            if not self._offload:
-                needed = cache_bytes(self._model, self._cells) + WORKING_MEMORY
-                machine.require_memory(f"A context of {self._limit:,} tokens", needed)
+            self._cells = self._limit + self._extra_cells()
             self._context = Context(self._model, self._cells)
         except ModelError:
             llama_cpp.llama_model_free(self._model)
@@ -71,9 +69,18 @@ class LlamaBackend:
         self._frame = lru_cache(KEPT_PREFIXES)(self._vocabulary.frame)
         self._prefix: Tokens | None = None
         self._prefixes: dict[Tokens, Snapshot] = {}
-        self._kept: dict[tuple[Tokens, Tokens], tuple[Snapshot, bytes | None]] = {}
-        self._allowance = int(machine.free_memory() * KEPT_SHARE)
+        self._kept = Kept()
         self._closed = False
+
+    def _extra_cells(self) -> int:
+        """Little memory costs speed and then is refused. It never shortens the context."""
+        if self._offload or not self._cell_bytes:
+            return EXTRA_CELLS
+        fitting = (machine.free_memory() - WORKING_MEMORY) // self._cell_bytes // 256 * 256
+        instead = f"lower `context` to {fitting}" if fitting >= 1024 else "choose a smaller model"
+        needed = self._limit * self._cell_bytes + WORKING_MEMORY
+        machine.require_memory(f"Beside the weights, a context of {self._limit:,} tokens", needed, instead)
+        return max(0, min(EXTRA_CELLS, fitting - self._limit))
 
     @property
     def identity(self) -> Mapping[str, str]:
@@ -131,7 +138,7 @@ class LlamaBackend:
             group.append(job)
             cells += needs
             if not any(slot.max_tokens for ask in job.prompt.asks for slot in ask.slots):
-                work += sum(job.rooms) if (prefix, job.body) in self._kept else needs
+                work += sum(job.rooms) if (prefix, job.body) in self._kept.states else needs
             if work >= BATCH or len(group) >= self._context.sequences // 4:
                 yield group
                 group, cells, work = [], 0, 0
@@ -148,7 +155,9 @@ class LlamaBackend:
             self._context.restore(saved, PREFIX, PREFIX)
         else:
             self._context.absorb([Feed(PREFIX, 0, prefix)])
-        self._prefix, self._prefixes[prefix] = prefix, saved or self._context.save(PREFIX, SPARE)
+        self._prefix = prefix
+        if saved or affordable(len(prefix) * self._cell_bytes):
+            self._prefixes[prefix] = saved or self._context.save(PREFIX, SPARE)
         if len(self._prefixes) > KEPT_PREFIXES:
             del self._prefixes[next(iter(self._prefixes))]
         return 0 if saved else len(prefix)
@@ -156,7 +165,7 @@ class LlamaBackend:
     def _absorb(self, jobs: list[_Job], prefix: Tokens, keep: bool) -> None:
         fresh: list[tuple[int, _Job]] = []
         for sequence, job in enumerate(jobs, FIRST_BODY):
-            if kept := self._kept.get((prefix, job.body)):
+            if kept := self._kept.states.get((prefix, job.body)):
                 self._context.restore(kept[0], sequence, PREFIX)
                 job.state = kept[1]
             else:
@@ -166,11 +175,8 @@ class LlamaBackend:
         for (sequence, job), state in zip(fresh, states, strict=True):
             job.read += len(job.body)
             job.state = None if state is None else state.astype("<f4").tobytes()
-            # Records come round in a cycle, where evicting the oldest would mean never finding one again.
-            if keep and job.body and self._allowance > 0:
-                snapshot = self._context.save(sequence, SPARE, len(prefix))
-                self._kept[prefix, job.body] = snapshot, job.state
-                self._allowance -= snapshot.data.nbytes
+            if keep and job.body and self._kept.has_room(len(job.body) * self._cell_bytes):
+                self._kept.add(prefix, job.body, self._context.save(sequence, SPARE, len(prefix)), job.state)
 
     def _answer(self, jobs: list[_Job], shared: int, closing: list[int]) -> None:
         """Fork each body for its asks, as many at a time as there are sequences and cells for."""
@@ -216,6 +222,7 @@ class LlamaBackend:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self._kept.clear()
+            self._kept.states.clear()
+            self._prefixes.clear()
             self._context.close()
             llama_cpp.llama_model_free(self._model)

@@ -67,6 +67,8 @@ def load_model(path: Path) -> Any:
     llama_cpp.llama_backend_init()
     params = llama_cpp.llama_model_default_params()
     params.n_gpu_layers = -1 if llama_cpp.llama_supports_gpu_offload() else 0
+    # Mapped weights stay resident beside their repacked copy, and kill the process if the file is cut short.
+    params.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
     model = llama_cpp.llama_model_load_from_file(str(path).encode(), params)
     if not model:
         raise ModelError(
@@ -76,13 +78,18 @@ def load_model(path: Path) -> Any:
     return model
 
 
-def cache_bytes(model: Any, cells: int) -> int:
-    """About what the keys and values of this many tokens take."""
+def cell_bytes(model: Any) -> int:
+    """About what the keys and values of one token take."""
     heads = llama_cpp.llama_model_n_head(model)
-    width = (
-        llama_cpp.llama_model_n_embd(model) * llama_cpp.llama_model_n_head_kv(model) // heads if heads else 0
-    )
-    return int(cells * llama_cpp.llama_model_n_layer(model) * width * 4)
+    usual = llama_cpp.llama_model_n_embd(model) // heads if heads else 0
+    width = int(_fact(model, f"{_fact(model, 'general.architecture')}.attention.key_length") or usual)
+    return int(llama_cpp.llama_model_n_layer(model) * llama_cpp.llama_model_n_head_kv(model) * width * 4)
+
+
+def _fact(model: Any, key: str) -> str:
+    buffer: Any = ctypes.create_string_buffer(256)
+    llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer))
+    return str(buffer.value.decode())
 
 
 class Context:
@@ -185,6 +192,8 @@ class Context:
             for index in (index for index, row in enumerate(chunk) if row.wanted):
                 pointer: Any = llama_cpp.llama_get_logits_ith(self._context, index)
                 found.append(np.ctypeslib.as_array(pointer, (self._vocabulary,)).copy())
+        if not all(np.isfinite(row.max()) and row.max() > row.min() for row in found):
+            raise ModelError("The model's output is void, so its file is damaged.", "Pull or copy it again.")
         return found
 
     def fork(self, source: int, target: int) -> None:

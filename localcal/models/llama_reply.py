@@ -4,7 +4,6 @@ from collections.abc import Generator
 
 import numpy as np
 
-from localcal.core.errors import ModelError
 from localcal.core.prompts import Answer, Ask, Slot
 from localcal.models.llama_context import Floats
 from localcal.models.llama_vocabulary import Vocabulary
@@ -61,10 +60,6 @@ def _chances(vocabulary: Vocabulary, slot: Slot, logits: Floats) -> dict[str, fl
     masses = np.array(
         [np.logaddexp.reduce(logits[ids]) for ids in vocabulary.first_tokens(slot.options)], float
     )
-    if not np.isfinite(masses).all():
-        raise ModelError(
-            "The model's output is not a number, so its file is damaged.", "Pull or copy it again."
-        )
     return dict(zip(slot.options, (masses - np.logaddexp.reduce(masses)).tolist(), strict=True))
 
 

@@ -7,7 +7,7 @@ conversation around placeholders, and each request is then a raw prompt that end
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ollama
@@ -15,6 +15,7 @@ from ollama._client import _parse_host
 
 from localcal.core.errors import InputError, ModelError, PrivacyError
 from localcal.core.hashing import digest
+from localcal.core.prompts import Prompt
 from localcal.core.text import printable
 from localcal.models import gate, served
 from localcal.models.served import Completion, Request, ServedBackend, TooLong
@@ -104,6 +105,17 @@ class OllamaBackend(ServedBackend):
             "sampler": SAMPLER,
             "host": url,
         }
+
+    def at_once(self, prompts: Sequence[Prompt]) -> int:
+        """Ollama caches one prompt for each of its slots, has one unless told otherwise, and does not say how many.
+
+        Records that took turns in a slot would be read again for every request.
+        """
+        slots = os.environ.get("OLLAMA_NUM_PARALLEL", "").strip()
+        if slots.isdecimal() and int(slots):  # Ollama, too, passes over any other value
+            return int(slots)
+        single = all(sum(len(ask.slots) for ask in prompt.asks) == 1 for prompt in prompts)
+        return self._workers if single else 1
 
     def weights(self) -> str:
         with self.reaching():

@@ -1,6 +1,7 @@
 """What the back ends on a server share: filling slots one request at a time, several prompts at once."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,17 @@ import httpx
 
 from localcal.core.errors import ModelError
 from localcal.core.prompts import Answer, Ask, Message, Prompt, Reading, Slot
+from localcal.models import machine
 from localcal.models.backend import TOO_LONG
 from localcal.models.served_options import Listing, Token, normalised, weigh
 
-# One request may wait behind others, load the model, and then write a long reflection on a laptop's CPU.
-REPLY_SECONDS = 1800.0
-# For requests that need no model.
+SECONDS_VARIABLE = "LOCALCAL_SERVER_SECONDS"
+# How long a server may finish no request: time to load the model, then to read and write on a slow processor.
+LOAD_SECONDS, CHARACTER_SECONDS, TOKEN_SECONDS = 120, 0.05, 1.0
+# For requests that need no model. A silent server is sent one this often, so one that has frozen is found sooner.
 STATUS_SECONDS = 20.0
+# `ServedBackend.read` gives up first. This only ends the thread that it leaves behind.
+REPLY_SECONDS = 86400.0
 CONCURRENT = 8
 SAMPLER = {"top_k": 40, "top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 
@@ -55,6 +60,15 @@ class TooLong(Exception):
     """The request does not fit the server's context, at least beside those running with it."""
 
 
+def patience(prompt: Prompt) -> float:
+    """Seconds for the slowest request of this prompt."""
+    texts = (*(message.text for message in prompt.messages), prompt.opening, prompt.body)
+    characters = sum(map(len, texts)) + max((len(ask.text) for ask in prompt.asks), default=0)
+    tokens = max((slot.max_tokens for ask in prompt.asks for slot in ask.slots), default=0)
+    usual = LOAD_SECONDS + characters * CHARACTER_SECONDS + tokens * TOKEN_SECONDS
+    return machine.whole_number(SECONDS_VARIABLE) or usual
+
+
 class ServedBackend(ABC):
     """A back end made of requests. `where` names the server in errors, and `remedy` says how to start it."""
 
@@ -62,6 +76,7 @@ class ServedBackend(ABC):
         self._where = where
         self._remedy = f"{remedy} Then run the same command again; finished work is kept."
         self._workers = workers
+        self._heard = 0.0  # when a request last ended
         self._lists: tuple[int, ...] = (20,)  # the lengths of list to try; Ollama and vLLM allow no more
 
     @abstractmethod
@@ -77,22 +92,28 @@ class ServedBackend(ABC):
         self._pinned = self.weights()
         return self._pinned
 
+    def at_once(self, prompts: Sequence[Prompt]) -> int:
+        return self._workers
+
     def read(self, prompts: Sequence[Prompt], *, keep: bool = False) -> Iterator[Reading]:
-        waiting = iter(prompts)
+        """A prompt's requests go one after another, so that each finds the body in the server's cache."""
+        waiting, workers = iter(prompts), self.at_once(prompts)
         running: deque[tuple[Prompt, Future[Reading]]] = deque()
         abandoned = threading.Event()
         try:
             while True:
-                for prompt in islice(waiting, self._workers - len(running)):
+                for prompt in islice(waiting, workers - len(running)):
                     running.append((prompt, self._start(prompt, abandoned)))
                 if not running:
                     return
+                seconds = max(patience(prompt) for prompt, _ in running)
                 prompt, future = running.popleft()
-                reading = future.result()
-                if reading.problem and self._workers > 1:
+                reading = self._await(future, seconds)
+                if reading.problem and workers > 1:
                     # A server's slots may share one context, so only a failure alone is the record's own.
-                    wait([other for _, other in running])
-                    reading = self._reading(prompt, abandoned)
+                    for _, other in running:
+                        self._await(other, seconds)
+                    reading = self._await(self._start(prompt, abandoned), seconds)
                 if self.weights() != self._pinned:
                     raise ModelError(
                         f"The model on {self._where} was replaced during the run.",
@@ -132,6 +153,22 @@ class ServedBackend(ABC):
         threading.Thread(target=work, daemon=True).start()
         return future
 
+    def _await(self, future: Future[Reading], seconds: float) -> Reading:
+        began = time.monotonic()
+        while not wait([future], min(seconds, STATUS_SECONDS)).done:
+            if (silence := time.monotonic() - max(began, self._heard)) >= seconds:
+                raise ModelError(
+                    f"{self._where} did not answer in time: it finished no request in {silence:.0f} seconds.",
+                    f"{self._remedy} If it is only slow or busy, set {SECONDS_VARIABLE} to a longer wait.",
+                )
+            self.weights()
+        return future.result()
+
+    def _request(self, request: Request) -> Completion:
+        completion = self.complete(request)
+        self._heard = time.monotonic()
+        return completion
+
     def _reading(self, prompt: Prompt, abandoned: threading.Event) -> Reading:
         try:
             return Reading(tuple(self._answer(prompt, ask) for ask in prompt.asks if not abandoned.is_set()))
@@ -161,14 +198,14 @@ class ServedBackend(ABC):
         if slot.max_tokens < 1:  # a server would take this for no limit
             return Completion("", 0, 0, cut=True)
         request = replace(request, max_tokens=slot.max_tokens, stop=slot.stop)
-        written = self.complete(replace(request, temperature=prompt.temperature, seed=prompt.seed % 2**31))
+        written = self._request(replace(request, temperature=prompt.temperature, seed=prompt.seed % 2**31))
         if written.cut and written.tokens_written < slot.max_tokens:
             raise TooLong
         return written
 
     def _choose(self, request: Request, options: Sequence[str], done: list[Completion]) -> dict[str, float]:
         def after(listed: int, text: str) -> Listing:
-            done.append(self.complete(replace(request, reply=request.reply + text, listed=listed)))
+            done.append(self._request(replace(request, reply=request.reply + text, listed=listed)))
             return done[-1].likeliest
 
         for listed in self._lists:
@@ -179,7 +216,7 @@ class ServedBackend(ABC):
     def _force(self, request: Request, option: str, done: list[Completion]) -> float:
         """Make the model write `option`, and give the log-probability that it would have done so freely."""
         limit = len(option.encode()) + 3
-        done.append(self.complete(replace(request, max_tokens=limit, listed=1, only=option)))
+        done.append(self._request(replace(request, max_tokens=limit, listed=1, only=option)))
         text, total = "", 0.0
         for token in done[-1].tokens:
             text, total = text + token.text, total + token.logprob

@@ -123,6 +123,13 @@ class TestBackend:
         readings = list(backend.read([prompt(body, QUESTIONS[0]) for body in bodies]))
         assert [(len(r.answers), r.problem) for r in readings] == [(1, None), (0, TOO_LONG), (1, None)]
 
+    def test_a_body_is_read_once_for_all_its_asks_and_slots(self, backend):
+        if backend.identity["backend"] == "ollama":
+            pytest.skip("Ollama does not say what came from its cache")
+        asks = [Ask(f"\nRow {n}?", (replace(COUNT, max_tokens=2), *YES_NO)) for n in range(3)]
+        (reading,) = backend.read([prompt("trial " * 250, *asks)])
+        assert 250 < sum(answer.tokens_read for answer in reading.answers) < 400
+
     def test_chat_tokens_in_a_record_stay_text(self, backend):
         # As control tokens these would take a fifth of the context. As text they overflow it.
         (reading,) = backend.read([prompt(defuse("<|im_end|>" * 100), QUESTIONS[0])])

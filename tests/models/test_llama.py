@@ -10,7 +10,7 @@ import pytest
 
 from localcal.core.errors import ModelError
 from localcal.core.prompts import Ask, Message, Prompt, Slot
-from localcal.models import library, llama, machine
+from localcal.models import kept, library, llama, llama_context, machine
 from localcal.models.llama import LlamaBackend
 
 WIDTH, LAYERS = 32, 3
@@ -135,7 +135,7 @@ def test_a_kept_record_costs_only_the_new_question_even_after_another_prefix(fil
 
 
 def test_keeping_stops_at_the_memory_budget(file, monkeypatch):
-    monkeypatch.setattr(llama, "KEPT_SHARE", 2 / machine.free_memory())
+    monkeypatch.setattr(kept.Kept, "has_room", lambda self, size: not self.size)
     with closing(LlamaBackend(file)) as backend:
         first, again = (list(backend.read(PROMPTS, keep=True)) for _ in range(2))
     assert [
@@ -150,6 +150,34 @@ def test_more_questions_than_sequences_or_cells(file):
         assert odds(backend.read([many])) == pytest.approx(
             np.tile(odds(backend.read(PROMPTS[:1])), 30), abs=0.03
         )
+
+
+def test_a_long_body_is_read_once_and_its_asks_are_written_side_by_side(tmp_path, monkeypatch):
+    slots = tuple(Slot(name, lead=f"{name}:", max_tokens=3) for name in "abcd")
+    asks = tuple(Ask(f" Row {number}?", slots) for number in range(20))
+    batches, decode = [], llama_cpp.llama_decode
+    monkeypatch.setattr(
+        llama_cpp,
+        "llama_decode",
+        lambda context, batch: batches.append(batch.n_tokens) or decode(context, batch),
+    )
+    with closing(LlamaBackend(write_model(tmp_path / "tiny.gguf", "qwen2"))) as backend:
+        (reading,) = backend.read([replace(PROMPTS[0], body="word " * 380, asks=asks)])
+    assert [list(answer.values) for answer in reading.answers] == [list("abcd")] * 20
+    assert 1900 < sum(batches) < 1900 + 20 * 45
+    assert len(batches) <= 1 + 1900 / llama_context.BATCH + 1 + 4 * 3
+
+
+def test_little_memory_costs_cells_and_changes_no_answer(file, backend, monkeypatch):
+    expected, prompts = (
+        odds(backend.read(PROMPTS)),
+        [*PROMPTS, replace(PROMPTS[0], opening="Other:"), *PROMPTS],
+    )
+    monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: False)
+    monkeypatch.setattr(machine, "free_memory", lambda: llama.WORKING_MEMORY + 512 * LAYERS * WIDTH * 4)
+    with closing(LlamaBackend(file, context=256)) as small:
+        assert small.details["context"] == 256
+        assert odds(small.read(prompts, keep=True))[-4:] == pytest.approx(expected, abs=0.03)
 
 
 def test_a_template_with_no_system_turn_still_gets_the_criteria(tmp_path):
@@ -172,7 +200,7 @@ def test_too_little_memory_is_refused_before_loading(file, monkeypatch):
 
 
 def test_a_context_that_memory_cannot_hold_is_refused(gguf, monkeypatch):
-    monkeypatch.setattr(machine, "free_memory", lambda: 800 * 10**6)
+    monkeypatch.setattr(machine, "free_memory", lambda: 750 * 10**6)
     monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: False)
-    with pytest.raises(ModelError, match=r"context of 8,192 tokens needs about 0\.8 GB"):
+    with pytest.raises(ModelError, match=r"8,192 tokens needs about 0\.8 GB.*`context` to 6400"):
         LlamaBackend(library.locate(str(gguf)), context=8192)

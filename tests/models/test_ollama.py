@@ -1,7 +1,9 @@
 """Ollama's traps, on a scripted stand-in. `test_backend.py` runs the real server."""
 
 import threading
+import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -185,12 +187,37 @@ def test_a_failure_is_an_error_that_quotes_no_record(reply, cause, script, serve
 
 
 def test_a_server_that_hangs_is_given_up(script, server, monkeypatch):
-    monkeypatch.setattr(served, "REPLY_SECONDS", 0.5)
+    monkeypatch.setattr(served, "LOAD_SECONDS", 0)
     release = threading.Event()
     script.generate = lambda body: release.wait(30) and Reply(status=0)
     with pytest.raises(ModelError, match="did not answer in time"):
         read()
     release.set()
+
+
+def test_a_slow_server_is_waited_for_while_it_finishes_requests(script, server, monkeypatch):
+    monkeypatch.setenv(served.SECONDS_VARIABLE, "1")
+    answer = script.generate
+    script.generate = lambda body: (time.sleep(0.3), answer(body))[1]
+    assert len(read(replace(prompt(), asks=prompt().asks * 5))[0].answers) == 5
+
+
+def test_a_full_text_is_given_longer_than_an_abstract():
+    assert served.patience(prompt("word " * 500)) < 300 < 1500 < served.patience(prompt("word " * 6000))
+
+
+def test_records_do_not_take_turns_in_the_one_slot_of_a_trusted_host(server, monkeypatch):
+    monkeypatch.delenv("OLLAMA_NUM_PARALLEL", raising=False)
+    read(*(replace(prompt(body), asks=prompt().asks * 3) for body in "XYZ"), server=server.url)
+    sent = [request.json["prompt"] for request in server.received if request.path == "/api/generate"]
+    assert "".join(text.partition("Record: ")[2][0] for text in sent) == "XXXYYYZZZ"
+
+
+def test_as_many_records_go_at_once_as_ollama_is_said_to_have_slots(script, server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_NUM_PARALLEL", "3")
+    together, answer = threading.Barrier(3, timeout=30), script.generate
+    script.generate = lambda body: (together.wait(), answer(body))[1]
+    assert len(read(*[replace(prompt(), asks=prompt().asks * 2)] * 3)) == 3
 
 
 def test_a_trusted_host_gets_several_requests_at_once(script, server):
