@@ -38,6 +38,17 @@ class Stop:
     recall: float
     confidence: float
 
+    @property
+    def verdict(self) -> str:
+        claim = f"{self.recall * 100:g}% recall with {self.confidence:.0%} confidence"
+        if not self.unread:
+            return "Every record has been read." if self.passes else "The project has no records."
+        if self.passes:
+            return f"The stopping test passes: {claim} (p = {self.p:.2g})."
+        return (
+            f"Not yet {claim} (p = {self.p:.2g}). Excludes in a row, in ranked order, to pass: {self.more}."
+        )
+
 
 def _test(
     hits: NDArray[np.bool_], draws: NDArray[np.bool_], unread: int, missed: int, level: float, ahead: bool

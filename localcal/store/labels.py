@@ -58,6 +58,10 @@ def conflicts(db: Database) -> list[int]:
     return [row[0] for row in db.execute("SELECT record_id FROM conflicts ORDER BY 1")]
 
 
+def last_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM labels").fetchone()[0])
+
+
 def append(db: Database, values: Values, over: Sequence[int], at: str = "") -> int:
     """Add a label inside the caller's transaction, and give its id."""
     cursor = db.conn.execute(
@@ -81,8 +85,8 @@ def decide(
 ) -> int:
     """Record a decision, and give its id.
 
-    It replaces this reviewer's labels on the group, or everyone's if it `settles`. A change of mind does not
-    change how the record was picked, so `picked` counts only where nothing is replaced.
+    It replaces this reviewer's labels on the group, or everyone's if it `settles`. A change of mind keeps
+    the way that the record was first picked, unless a random sample has now drawn it.
     """
     with transaction(db):
         if groups.unique_id(db, record_id) is None:
@@ -91,7 +95,7 @@ def decide(
         earlier = [row for row in _history(db, record_id) if settles or row[0].reviewer == reviewer]
         over = [vote.id for vote, _, _ in earlier]
         if ways := [vote.picked for vote, _, stands in earlier if stands]:
-            picked = "random" if "random" in ways else ways[0]
+            picked = "random" if "random" in (picked, *ways) else ways[0]
         label_id = append(db, (record_id, label, picked, reviewer, reason, note, None), over)
         db.conn.execute(
             """INSERT INTO label_origins SELECT ?, ?, max(id), ? OR EXISTS (

@@ -18,8 +18,12 @@ LONGEST_NAME = 100
 UNNAMED = "(unnamed)"
 UNNAMED_COLLEAGUE = "(unnamed, merged in)"
 
-_SEEN = """(:name = '' OR l.reviewer = :name OR (l.reviewer = '' AND l.import_id IS NOT NULL)
-    OR EXISTS (SELECT 1 FROM label_origins WHERE label_id = l.id AND settles))"""
+# A label of format 1 has no origin. One that was made by hand over other labels settled a conflict.
+SETTLES = "l.import_id IS NULL AND l.overrules IS NOT NULL"
+_SETTLES = f"coalesce((SELECT settles FROM label_origins WHERE label_id = l.id), {SETTLES})"
+_SEEN = (
+    f"""(:name = '' OR l.reviewer = :name OR (l.reviewer = '' AND l.import_id IS NOT NULL) OR {_SETTLES})"""
+)
 _KEPT = "l.id NOT IN (SELECT label_id FROM withdrawals)"
 
 
@@ -66,6 +70,12 @@ def waiting(db: Database, reviewer: str = "") -> list[int]:
     sql = f"""SELECT id FROM members WHERE id = unique_id
         AND id NOT IN (SELECT unique_id FROM votes l WHERE {_SEEN}) ORDER BY id"""
     return [row[0] for row in db.conn.execute(sql, {"name": reviewer})]
+
+
+def picked_as(db: Database, picked: Picked, reviewer: str = "") -> set[int]:
+    """The unique records on which this reviewer sees a label that was picked in this way."""
+    sql = f"SELECT unique_id FROM votes l WHERE picked = :picked AND {_SEEN}"
+    return {row[0] for row in db.conn.execute(sql, {"name": reviewer, "picked": picked})}
 
 
 def history(db: Database, reviewer: str = "", limit: int = -1) -> list[Decided]:
@@ -118,7 +128,7 @@ def independent(db: Database) -> dict[str, dict[int, Label]]:
     rows = db.conn.execute(
         f"""SELECT iif(reviewer != '', reviewer, iif(merge_id IS NULL, ?, ?)), unique_id, label
         FROM labels l CROSS JOIN members m ON m.id = record_id LEFT JOIN label_origins ON label_id = l.id
-        WHERE {_KEPT} AND NOT coalesce(settles, 0) AND (reviewer != '' OR import_id IS NULL) ORDER BY l.id""",
+        WHERE {_KEPT} AND NOT {_SETTLES} AND (reviewer != '' OR import_id IS NULL) ORDER BY l.id""",
         (UNNAMED, UNNAMED_COLLEAGUE),
     )
     found: dict[str, dict[int, Label]] = {}
@@ -129,5 +139,13 @@ def independent(db: Database) -> dict[str, dict[int, Label]]:
 
 def settled(db: Database) -> int:
     """How many records have an adjudication that stands."""
-    sql = "SELECT count(DISTINCT unique_id) FROM votes JOIN label_origins ON label_id = id WHERE settles"
+    sql = f"SELECT count(DISTINCT unique_id) FROM votes l WHERE {_SETTLES}"
     return int(db.execute(sql).fetchone()[0])
+
+
+def known(db: Database, name: str) -> str:
+    """As `named`, for a reviewer who must already have labels."""
+    if (found := named(db, name)) and found not in (listed := names(db)):
+        remedy = f"The reviewers are: {', '.join(listed)}." if listed else "No label here has a name."
+        raise InputError(f"No label here is by {found}.", remedy)
+    return found

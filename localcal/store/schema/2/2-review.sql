@@ -26,7 +26,7 @@ CREATE TABLE samples (
     id INTEGER PRIMARY KEY,
     at TEXT NOT NULL,
     uid TEXT NOT NULL UNIQUE,  -- the same in every copy
-    pool TEXT NOT NULL CHECK (pool IN ('undecided', 'excluded')),
+    pool TEXT NOT NULL CHECK (pool IN ('undecided', 'excluded', 'all')),
     seed INTEGER NOT NULL,
     frame TEXT NOT NULL  -- JSON: the id of every record of the pool, in the order drawn
 );
