@@ -1,9 +1,13 @@
-"""Set up, then run the tests. Any arguments go to pytest."""
+"""Set up, then run the tests, several files at a time. Any arguments go to pytest; `-n 0` runs them in turn."""
 
+import os
 import sys
 
 from environment import prepare, run
 
 if __name__ == "__main__":
     prepare("smollm2-135m")
-    run("-m", "pytest", *sys.argv[1:])
+    # Each worker has a core, so its model and its linear algebra get one thread.
+    for name in ("LOCALCAL_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    run("-m", "pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile", *sys.argv[1:])
