@@ -15,7 +15,7 @@ from localcal.calibration import rules
 from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
-from localcal.store import copies, erasure, locks
+from localcal.store import erasure, leftovers, locks
 from localcal.store.connection import connect, creating, diagnose, explained, is_encrypted
 from localcal.tasks.review_toml import FILE_NAME
 
@@ -25,16 +25,28 @@ if TYPE_CHECKING:
     from localcal.audit.bundle import Bundled
     from localcal.calibration.calibrating import Calibration
     from localcal.calibration.drafting import Drafted
-    from localcal.calibration.evaluating import Evaluation
+    from localcal.calibration.evaluating import Evaluation, TaskEvaluation
     from localcal.calibration.portable import RoundTrip
-    from localcal.calibration.predicting import Predicted
+    from localcal.calibration.predicting import Filled, Predicted
     from localcal.calibration.reflection import Reflector
     from localcal.calibration.student import Student
     from localcal.calibration.study import Study
+    from localcal.core.cases import Result
     from localcal.core.records import Picked
+    from localcal.records.documents import DocumentsReport
     from localcal.records.importing import ImportReport
+    from localcal.review.agreement import Agreement
+    from localcal.review.checking import Checking
+    from localcal.review.doubts import Doubts
+    from localcal.review.merging import Merged
+    from localcal.review.piles import Mode
+    from localcal.review.sampling import Bound, Queue
+    from localcal.review.session import Session
+    from localcal.review.stopping import Stop
     from localcal.store.groups import Brief
+    from localcal.store.samples import Pool
     from localcal.tasks.review_toml import Settings
+    from localcal.tasks.scoring import OwnMetric
 
 DATABASE = "review.db"
 DEFAULT_SEED = 10
@@ -111,7 +123,7 @@ class Project:
     def own_files(self) -> list[Path]:
         """What no output may overwrite."""
         names = FILE_NAME, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm"
-        return [*(self.folder / name for name in names), *copies.backups(self.folder / DATABASE)]
+        return [*(self.folder / name for name in names), *leftovers.backups(self.folder / DATABASE)]
 
     def settings(self) -> Settings:
         """`review.toml` as it stands. Raises `ContractError` if frozen rules were edited."""
@@ -137,9 +149,10 @@ class Project:
         picked: Picked | None = None,
         public: bool = False,
         progress: Progress = silent,
-    ) -> list[ImportReport]:
+    ) -> list[ImportReport | DocumentsReport]:
         from localcal.records.importing import import_files
 
+        rules.refresh(self.db, self.folder / FILE_NAME)
         return import_files(
             self.db,
             [Path(path) for path in paths],
@@ -156,6 +169,7 @@ class Project:
         """Draw the training and validation records. The other labelled records are the test set."""
         from localcal.calibration import splits
 
+        rules.refresh(self.db, self.folder / FILE_NAME)
         return splits.make(self.db, seed, train, val).summary
 
     def calibrate(
@@ -163,7 +177,7 @@ class Project:
         *,
         budget: int | None = None,
         seed: int = DEFAULT_SEED,
-        metric: str = "separation",
+        metric: str | OwnMetric = "separation",
         reflector: str | Reflector | None = None,
         harness: str | Path | None = None,
         few_shot: int = 0,
@@ -171,9 +185,11 @@ class Project:
     ) -> Calibration:
         """Tune the harness and fit the decision. With `harness` or `few_shot`, the budget is 0 unless given."""
         from localcal.calibration import calibrating, reflectors, routes, splits
+        from localcal.tasks import scoring
         from localcal.tasks.styles import style_of
 
         settings = rules.sync(self.db, self.folder / FILE_NAME, accept=True, progress=progress)
+        scoring.scorer(style_of(settings.contract), metric)  # a wrong name fails before the model loads
         start = routes.edited(style_of(settings.contract), Path(harness)) if harness else None
         usual = 0 if start or few_shot else DEFAULT_BUDGET
         plan = calibrating.Plan(usual if budget is None else budget, seed, metric, start, few_shot)
@@ -184,21 +200,138 @@ class Project:
         ):
             return calibrating.calibrate(student, chosen, split, plan)[1]
 
-    def evaluate(self, *, progress: Progress = silent) -> Evaluation:
+    def evaluate(
+        self, *, metric: OwnMetric | None = None, progress: Progress = silent
+    ) -> Evaluation | TaskEvaluation:
         """Held-out figures beside the baseline's. Each call counts as a look at the test set."""
         from localcal.calibration import artefacts, evaluating
 
         with self.student(progress) as student:
-            return evaluating.evaluate(student, artefacts.in_use(self.db, student.style, student.model))
+            return evaluating.evaluate(
+                student, artefacts.in_use(self.db, student.style, student.model), metric=metric
+            )
 
     def run(
         self, *, limit: int | None = None, seconds: float | None = None, progress: Progress = silent
-    ) -> Predicted:
+    ) -> Predicted | Filled:
         """Predict the records that have no decision and no current prediction."""
         from localcal.calibration import predicting
 
         with self.student(progress) as student:
             return predicting.run(student, limit, seconds)
+
+    @contextmanager
+    def review(
+        self, reviewer: str = "", *, mode: Mode = "ranked", student: bool = True, progress: Progress = silent
+    ) -> Iterator[Session]:
+        """A sitting of screening. `mode` is ranked, sample, conflicts, unsure or doubts. A named reviewer is blind."""
+        from localcal.review import session
+
+        contract, ahead = self.settings().contract, lambda: self.ahead(student)
+        with (
+            explained(),
+            session.opened(
+                self.db, contract, ahead, reviewer=reviewer, mode=mode, progress=progress
+            ) as sitting,
+        ):
+            yield sitting
+
+    def check(self, reviewer: str = "") -> Checking:
+        """For a task other than screening: the model's values, for a person to confirm or correct."""
+        from localcal.review.checking import Checking
+
+        self.settings()
+        with explained():
+            return Checking(self.db, reviewer)
+
+    def awaiting(self) -> list[Result]:
+        """The model's values that no one has confirmed, flagged ones first."""
+        from localcal.calibration import confirming
+
+        with explained():
+            return confirming.awaiting(self.db)
+
+    def confirm(
+        self, result: Result, corrections: Mapping[str, str] | None = None, *, reviewer: str = ""
+    ) -> dict[str, str]:
+        """Make the values, as corrected, a reference example."""
+        from localcal.calibration import confirming
+
+        with explained():
+            return confirming.confirm(self.db, result, corrections, reviewer=reviewer)
+
+    def stopping(self, reviewer: str = "") -> Stop:
+        """The stopping test, on everyone's decisions or on those that one blind reviewer sees."""
+        from localcal.review import stopping
+        from localcal.store.reviewers import known
+
+        with explained():
+            return stopping.current(self.db, self.settings().contract.policy.recall, known(self.db, reviewer))
+
+    def draw_sample(
+        self, size: int | None = None, *, pool: Pool = "undecided", seed: int = DEFAULT_SEED
+    ) -> Bound:
+        """Store a random sample, by default of the least size that can show the recall target."""
+        from localcal.review import sampling
+
+        return sampling.draw(self.db, pool, size, seed=seed, recall=self.settings().contract.policy.recall)
+
+    def extend_sample(self, more: int | None = None) -> Bound:
+        from localcal.review import sampling
+
+        return sampling.extend(self.db, more, recall=self.settings().contract.policy.recall)
+
+    def sample_queue(self, reviewer: str = "") -> Queue:
+        """The latest sample's records that are still to be screened."""
+        from localcal.review import sampling
+
+        with explained():
+            return sampling.queue(self.db, reviewer)
+
+    def samples(self) -> list[Bound]:
+        from localcal.review import sampling
+
+        with explained():
+            return sampling.bounds(self.db, self.settings().contract.policy.recall)
+
+    def agreement(self) -> Agreement:
+        from localcal.review import agreement
+
+        with explained():
+            return agreement.measure(self.db)
+
+    def merge(
+        self,
+        path: str | Path,
+        *,
+        passphrase: str | None = None,
+        other_criteria: bool = False,
+        after_erasure: bool = False,
+        dry_run: bool = False,
+        progress: Progress = silent,
+    ) -> Merged:
+        """Bring in a colleague's copy, which is only read. `passphrase` is theirs, by default this project's."""
+        from localcal.review.merging import merge
+
+        self.settings()
+        return merge(
+            self.db,
+            Path(path),
+            passphrase=passphrase or self.passphrase,
+            other_criteria=other_criteria,
+            after_erasure=after_erasure,
+            dry_run=dry_run,
+            progress=progress,
+        )
+
+    def doubts(
+        self, *, limit: int | None = None, seconds: float | None = None, progress: Progress = silent
+    ) -> Doubts:
+        """People's exclusions that the model doubts."""
+        from localcal.review import doubts
+
+        with self.student(progress) as student:
+            return doubts.find(student, limit, seconds)
 
     def study(
         self,
@@ -272,7 +405,7 @@ class Project:
         """Write the audit bundle, signed if a minisign `key` is given."""
         from localcal.audit.bundle import write_bundle
 
-        with explained(), copies.bundling(self.folder):
+        with explained(), leftovers.bundling(self.folder):
             return write_bundle(
                 self.db,
                 Path(path),
@@ -310,7 +443,7 @@ class Project:
         """Erase what `find` gives, and all that was made from its text. This cannot be undone."""
         found = [one.number for one in self.find(names, numbers=numbers)]
         with locks.model(self.folder):
-            copies.sweep(self.folder / DATABASE)
+            leftovers.sweep(self.folder / DATABASE)
             return erasure.erase(self.db, found)
 
     def status(self) -> dict[str, Any]:

@@ -18,7 +18,9 @@ from localcal.cli import (
     privacy,
     protocol,
     records,
+    review,
     show,
+    team,
 )
 from localcal.cli.common import errors
 
@@ -34,6 +36,8 @@ for commands in (
     draft.app,
     records.app,
     calibrate.app,
+    review.app,
+    team.app,
     show.app,
     audit.app,
     privacy.app,
