@@ -30,7 +30,7 @@ def localcal(*arguments):
 
 
 def demo_rows(labelled, unlabelled):
-    with (files("localcal.demo") / "records.csv").open(encoding="utf-8", newline="") as file:
+    with (files("localcal.demo") / "screening" / "records.csv").open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["label"]]
     return rows[:labelled] + [
         {**row, "label": "", "reason": ""} for row in rows[labelled : labelled + unlabelled]

@@ -111,7 +111,7 @@ class AirGap(Outside):
         return replies.wording(
             text,
             self._reply_name or "The reply",
-            is_question=style.shares_reading,
+            is_question=style.asks_questions,
             longest=style.longest_part,
         )
 

@@ -1,6 +1,7 @@
 """An artefact: a harness and a decision, tied to one contract and one model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -12,11 +13,14 @@ from localcal.store import artefacts as stored
 from localcal.store.connection import transaction
 from localcal.tasks.harness import Harness
 from localcal.tasks.styles import Style
+from localcal.tasks.task import Fitted, Task
+
+FITTED = "layer"  # the basis of a decision that a task has fitted itself
 
 
 @dataclass(frozen=True)
 class Artefact:
-    """`run_id` is the calibration that made it, if one did."""
+    """`run_id` is the calibration that made it, if one did. `fitted` is a task's own decision layer."""
 
     id: int
     hash: str
@@ -26,18 +30,33 @@ class Artefact:
     model: str
     harness: Harness
     decision: Decision
+    fitted: Fitted | None = None
+
+
+def plain_decision(note: str = "") -> Decision:
+    """For a task with no decision layer."""
+    return Decision(explanation=f"The values are the student's own.{note}")
 
 
 def load(db: Database, artefact_id: int) -> Artefact:
     row = stored.get(db, artefact_id)
-    if row["harness_body"].get("erased") or (row["decision"]["basis"] == "head" and row["fitted"] is None):
+    basis = row["decision"]["basis"]
+    if row["harness_body"].get("erased") or (basis in ("head", FITTED) and row["fitted"] is None):
         raise ContractError(
             "This calibration was fitted on a record that has been erased.", "Run `localcal calibrate`."
         )
-    decision = Decision(**row["decision"], head=row["fitted"] and Head.from_body(row["fitted"]))
-    harness = Harness.from_body(row["harness_body"])
+    decision = Decision(**row["decision"], head=Head.from_body(row["fitted"]) if basis == "head" else None)
+    harness, fitted = Harness.from_body(row["harness_body"]), row["fitted"] if basis == FITTED else None
     return Artefact(
-        row["id"], row["hash"], row["route"], row["run_id"], row["contract"], row["model"], harness, decision
+        row["id"],
+        row["hash"],
+        row["route"],
+        row["run_id"],
+        row["contract"],
+        row["model"],
+        harness,
+        decision,
+        fitted,
     )
 
 
@@ -49,11 +68,12 @@ def save(
     harness: Harness,
     decision: Decision,
     *,
+    layer: Fitted | None = None,
     private: bool = False,
     parent: Artefact | None = None,
     run_id: int | None = None,
 ) -> Artefact:
-    fitted = decision.head.body if decision.head else None
+    fitted = decision.head.body if decision.head else None if layer is None else dict(layer)
     artefact_hash = digest("artefact", [route, run_id, contract, model, harness.hash, decision.body, fitted])
     with transaction(db):
         stored.save_harness(db, harness.hash, harness.body, private=private)
@@ -69,15 +89,16 @@ def save(
             harness=harness.hash,
             decision=decision.body,
         )
-    return Artefact(artefact_id, artefact_hash, route, run_id, contract, model, harness, decision)
+    return Artefact(artefact_id, artefact_hash, route, run_id, contract, model, harness, decision, layer)
 
 
-def baseline(db: Database, style: Style, model: str) -> Artefact:
+def baseline(db: Database, style: Style[Any], model: str) -> Artefact:
     """The starting harness, with the student's own answers as the labels."""
-    return save(db, "baseline", style.contract.hash, model, style.start(), Decision())
+    own = plain_decision() if isinstance(style, Task) else Decision()
+    return save(db, "baseline", style.contract.hash, model, style.start(), own)
 
 
-def in_use(db: Database, style: Style, model: str) -> Artefact:
+def in_use(db: Database, style: Style[Any], model: str) -> Artefact:
     """The last calibration for these rules and this model; before there is one, the starting harness."""
     if (adopted := stored.last_adopted(db, style.contract.hash, model)) is not None:
         artefact = load(db, adopted)
@@ -94,7 +115,7 @@ def in_use(db: Database, style: Style, model: str) -> Artefact:
             parent.contract,
             model,
             parent.harness,
-            uncalibrated(style.contract),
+            parent.decision if isinstance(style, Task) else uncalibrated(style.contract),
             parent=parent,
         )
     stored.adopt(db, artefact.id)

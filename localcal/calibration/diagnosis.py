@@ -1,5 +1,6 @@
 """The symptoms of the paper's Table 7 that the figures show, and the labels most likely to be slips."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from localcal.core.records import Record
+from localcal.models.backend import TOO_LONG
 from localcal.tasks.contract import Policy
 from localcal.tasks.figures import Figures
 from localcal.tasks.harness import Output
@@ -35,7 +37,7 @@ class Slip:
     score: float
 
 
-def of_outputs(style: Style, outputs: Sequence[Output]) -> list[Symptom]:
+def of_outputs(style: Style[Any], outputs: Sequence[Output]) -> list[Symptom]:
     found = []
     if unread := sum(not output.odds for output in outputs):
         evidence = f"{unread} of {len(outputs)} records got no answer, being too long."
@@ -48,6 +50,22 @@ def of_outputs(style: Style, outputs: Sequence[Output]) -> list[Symptom]:
             "Calibrate with `--metric paper-expanded` and a lower `checks_cap`, or use the checklist style."
         )
         found.append(Symptom("Trace missing or malformed", evidence, remedy))
+    return found
+
+
+def of_values(outputs: Sequence[Output]) -> list[Symptom]:
+    found = []
+    for problem, count in Counter(output.problem for output in outputs if output.problem).items():
+        evidence = f"{count} of {len(outputs)} cases got no answer ({problem})."
+        remedy = "Raise `context` in review.toml." if problem == TOO_LONG else "They go to a person."
+        found.append(Symptom("Invalid outputs", evidence, remedy))
+    values = [value for output in outputs for value in output.values.values()]
+    flags = Counter(value.flag for value in values if value.flag)
+    if flags.total() > COMMON * len(values):
+        evidence = (
+            f"{flags.total()} of {len(values)} values are flagged, most as: {flags.most_common(1)[0][0]}."
+        )
+        found.append(Symptom("Unsupported values", evidence, "Check them in `localcal review`."))
     return found
 
 
@@ -70,7 +88,7 @@ def of_figures(policy: Policy, figures: Figures) -> list[Symptom]:
 
 
 def of_transfer(
-    style: Style,
+    style: Style[Any],
     calibration: Mapping[str, Any] | None,
     test: Sequence[Record],
     outputs: Sequence[Sequence[Output]],
@@ -83,7 +101,12 @@ def of_transfer(
         np.mean([mark.score for mark in metric(style.contract, test, side)])
         for side in zip(*outputs, strict=True)
     )
-    if after >= before:
+    return of_drop(calibration, float(before), float(after))
+
+
+def of_drop(calibration: Mapping[str, Any], before: float, after: float) -> list[Symptom]:
+    """`before` and `after` are the metric on the test set."""
+    if after >= before or calibration["score"] <= calibration["start_score"]:
         return []
     evidence = (
         f"The new harness took the metric from {calibration['start_score']:.3f} to {calibration['score']:.3f} in "

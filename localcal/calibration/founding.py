@@ -7,6 +7,7 @@ from localcal.models import catalogue
 from localcal.records.text import read_text
 from localcal.tasks import criteria, review_toml
 from localcal.tasks.contract import STYLES, TASKS
+from localcal.tasks.kinds import SCREENING, kind
 
 
 def model_name(model: str) -> str:
@@ -25,13 +26,19 @@ def rules_text(criteria_file: Path | None, *, task: str, style: str, model: str 
         raise InputError(
             f"The criteria are longer than the limit of {review_toml.MAX_CHARACTERS:,} characters."
         )
-    draft = criteria.parse(text)
-    if criteria_file and not (draft.include or draft.exclude):
+    model = model_name(model or catalogue.DEFAULT_MODEL)
+    if task != SCREENING and style != STYLES[0]:
+        raise InputError("Styles are for screening alone.", "Leave out `--style`.")
+    if task == SCREENING:
+        source = review_toml.write(criteria.parse(text), task=task, style=style, model=model)
+    elif criteria_file and criteria_file.suffix.lower() == ".toml":
+        source = review_toml.assemble(task, text, model)
+    else:
+        source = review_toml.assemble(task, kind(task).template(text), model)
+    contract = review_toml.read(source).contract
+    listed = task == SCREENING or "criteria" in kind(task).sections
+    if criteria_file and not (text.strip() and (contract.include or contract.exclude or not listed)):
         raise InputError(
             f"{criteria_file.name} holds no criteria.", "Write them in it, as sentences or bullets."
         )
-    source = review_toml.write(
-        draft, task=task, style=style, model=model_name(model or catalogue.DEFAULT_MODEL)
-    )
-    review_toml.read(source)
     return source

@@ -16,6 +16,7 @@ from localcal.core.hashing import digest
 from localcal.core.prompts import Answer, Prompt, Reading
 from localcal.core.quoting import Doubts
 from localcal.core.records import Record
+from localcal.records import cases
 from localcal.records.text import read_text
 from localcal.store import calls, ledger, records
 from localcal.store.calls import Call, Origin
@@ -66,7 +67,7 @@ class Disclosure:
 def disclosure(db: Database, folder: Path, harness: Path | None = None) -> Disclosure:
     """Needs no model, so that consent can be asked before any long work."""
     style = style_of(review_toml.read(read_text(folder / review_toml.FILE_NAME)).contract)
-    start, labelled = routes.edited(style, harness) if harness else style.start(), records.labelled(db)
+    start, labelled = routes.edited(style, harness) if harness else style.start(), cases.labelled(db)
     return Disclosure(style.contract.text, dict(start.parts), len(labelled), sum(r.public for r in labelled))
 
 

@@ -1,6 +1,7 @@
 """The artefact as DSPy JSON, and the round trip that checks the file."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ from dspy.utils.saving import get_dependency_versions
 from localcal.calibration.artefacts import Artefact
 from localcal.calibration.student import Student
 from localcal.core import files
+from localcal.core.records import Record
+from localcal.records import cases
 from localcal.store import predictions, records, runs
 from localcal.tasks import programs
 from localcal.tasks.contract import Contract
-from localcal.tasks.harness import Harness
+from localcal.tasks.harness import Harness, Output
+from localcal.tasks.task import Task
 
 TOLERANCE = 0.05  # in probability: logits shift a little with how tokens are batched
 
@@ -46,17 +50,33 @@ def save(student: Student, artefact: Artefact, path: Path) -> None:
     files.write_text(path, dspy_json(student.style.contract, artefact.harness, provenance))
 
 
+def _sample(student: Student, count: int) -> Sequence[Record]:
+    if not isinstance(student.style, Task):
+        return records.load(student.db, predictions.read_first(student.db, count))
+    results = sorted(cases.results(student.db, student.style), key=lambda one: not one.values)
+    return [one.case for one in results[:count]]
+
+
+def _outcome(student: Student, artefact: Artefact, unit: Any, output: Output) -> tuple[object, float | None]:
+    """A label and its score, or a task's values and the least of their probabilities."""
+    if not isinstance(student.style, Task):
+        return artefact.decision(unit, output)
+    values = student.style.decided(artefact.fitted, unit, output).values.values()
+    chances = [value.probability for value in values if value.probability is not None]
+    return [value.text for value in values], min(chances, default=None)
+
+
 def round_trip(student: Student, artefact: Artefact, path: Path, count: int) -> RoundTrip:
     """Load the file into a fresh program, and predict some records again without the stored calls."""
     program = programs.build(student.style.contract, student.style.start())
     program.load_state(json.loads(path.read_bytes()))
     reloaded = programs.harness_of(program)
-    sample = records.load(student.db, predictions.read_first(student.db, count))
+    sample = _sample(student, count)
     runner = student.begin("round-trip", {"artefact": artefact.id, "records": count})
     before = list(runner.read(student.style, [artefact.harness], sample))
     after = student.read(runner, "Round trip", [reloaded], sample, fresh=True)
     pairs = [
-        (artefact.decision(record, old), artefact.decision(record, new))
+        (_outcome(student, artefact, record, old), _outcome(student, artefact, record, new))
         for record, (old,), (new,) in zip(sample, before, after, strict=True)
     ]
     largest = max((abs((old[1] or 0) - (new[1] or 0)) for old, new in pairs), default=0.0)

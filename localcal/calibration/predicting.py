@@ -2,22 +2,27 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any, TypeVar
 
 from localcal.calibration import artefacts
 from localcal.calibration.artefacts import Artefact
 from localcal.calibration.runner import CHUNK, Runner
 from localcal.calibration.student import Student
+from localcal.core.cases import Case
 from localcal.core.progress import Step
 from localcal.core.records import Label, Record
 from localcal.models.backend import TOO_LONG
-from localcal.store import predictions, records, runs
+from localcal.records import cases
+from localcal.store import outputs, predictions, records, runs
 from localcal.tasks.harness import Output
+from localcal.tasks.task import Task
 
 # Gives the waiting records in batches, each chosen only when the one before has been read.
 Queue = Callable[[Sequence[int]], Iterable[Sequence[int]]]
+Unit = TypeVar("Unit", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,29 @@ class Predicted:
     tokens_read: int
     seconds: float
     explanation: str
+
+
+@dataclass(frozen=True)
+class Filled:
+    """`Predicted`, for any task but screening. It counts cases, and `flagged` ones have a value that needs a person."""
+
+    predicted: int
+    flagged: int
+    not_judged: dict[str, int]
+    remaining: int
+    tokens_read: int
+    seconds: float
+    explanation: str
+    summary: str = ""
+
+
+def store_values(
+    runner: Runner, task: Task, artefact: Artefact, case: Case, output: Output
+) -> tuple[int, Output]:
+    """The stored row's id, and the output as the decision layer left it."""
+    output = task.decided(artefact.fitted, case, output)
+    columns = {"problem": output.problem, "passages": dict(output.passages)}
+    return outputs.save(runner.db, runner.run_id, artefact.id, case, output.values, **columns), output
 
 
 def store(runner: Runner, artefact: Artefact, record: Record, output: Output) -> Label:
@@ -55,44 +83,87 @@ def in_id_order(waiting: Sequence[int]) -> Iterable[Sequence[int]]:
     return (waiting[start : start + CHUNK] for start in range(0, len(waiting), CHUNK))
 
 
-def run(student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order) -> Predicted:
-    began, db = time.monotonic(), student.db
-    artefact = artefacts.in_use(db, student.style, student.model)
-    context = student.backend.details.get("context")
-    # A record that was too long gets another try once the context has changed.
-    earlier = [
-        one["settings"]["context"]
-        for one in runs.listed(db, "run")
-        if one["result"] and not one["result"]["remaining"]
-    ]
-    waiting = predictions.waiting(db, retry=TOO_LONG if earlier and earlier[-1] != context else "")
-    total = len(waiting[:limit])
-    runner = student.begin("run", {"artefact": artefact.id, "context": context})
-    labels: Counter[str] = Counter()
-    problems: Counter[str] = Counter()
-    student.progress(Step("Screening", 0, total))
+def run(
+    student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order
+) -> Predicted | Filled:
+    if isinstance(student.style, Task):
+        return _fill(student, student.style, limit, seconds)
+    return screen(student, limit, seconds, queue)
+
+
+class _Run:
+    """`retry` is the problem, if any, that earns a record another try."""
+
+    def __init__(self, student: Student) -> None:
+        self._student, self._began = student, time.monotonic()
+        self.artefact = artefacts.in_use(student.db, student.style, student.model)
+        context = student.backend.details.get("context")
+        # A record that was too long gets another try once the context has changed.
+        earlier = [
+            one["settings"]["context"]
+            for one in runs.listed(student.db, "run")
+            if one["result"] and not one["result"]["remaining"]
+        ]
+        self.retry = TOO_LONG if earlier and earlier[-1] != context else ""
+        self.runner = student.begin("run", {"artefact": self.artefact.id, "context": context})
+        self._done = 0
+        self._problems: Counter[str] = Counter()
+
+    def read(
+        self, stage: Step, batches: Iterable[Sequence[Unit]], seconds: float | None
+    ) -> Iterator[tuple[Unit, Output]]:
+        student, harnesses = self._student, [self.artefact.harness]
+        student.progress(stage)
+        readings = (
+            pair
+            for batch in batches
+            for pair in zip(batch, self.runner.read(student.style, harnesses, batch), strict=True)
+        )
+        for unit, (output,) in islice(readings, stage.total):
+            yield unit, output
+            self._done += 1
+            self._problems.update([output.problem] if output.problem else [])
+            student.progress(replace(stage, done=self._done))
+            if seconds is not None and time.monotonic() - self._began >= seconds:
+                break
+
+    def finish(self, waiting: int, **counts: int) -> dict[str, Any]:
+        result = {
+            "predicted": self._done,
+            **counts,
+            "not_judged": dict(self._problems),
+            "remaining": waiting - self._done,
+            "tokens_read": self.runner.new.tokens_read,
+            "seconds": time.monotonic() - self._began,
+            "explanation": self.artefact.decision.explanation,
+        }
+        runs.finish(self._student.db, self.runner.run_id, {**result, "cost": {"student": self.runner.cost}})
+        return result
+
+
+def screen(
+    student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order
+) -> Predicted:
+    db, work = student.db, _Run(student)
+    waiting = predictions.waiting(db, retry=work.retry)
     batches = (records.in_order(db, batch) for batch in queue(waiting))
-    readings = (
-        pair
-        for batch in batches
-        for pair in zip(batch, runner.read(student.style, [artefact.harness], batch), strict=True)
-    )
-    for record, (output,) in islice(readings, total):
-        labels[store(runner, artefact, record, output)] += 1
-        problems.update([output.problem] if output.problem else [])
-        student.progress(Step("Screening", labels.total(), total))
-        if seconds is not None and time.monotonic() - began >= seconds:
-            break
-    result = Predicted(
-        labels.total(),
-        labels["include"],
-        labels["unsure"],
-        labels["exclude"],
-        dict(problems),
-        len(waiting) - labels.total(),
-        runner.new.tokens_read,
-        time.monotonic() - began,
-        artefact.decision.explanation,
-    )
-    runs.finish(db, runner.run_id, {**vars(result), "cost": {"student": runner.cost}})
-    return result
+    labels = {"include": 0, "unsure": 0, "exclude": 0}
+    for record, output in work.read(Step("Screening", 0, len(waiting[:limit])), batches, seconds):
+        labels[store(work.runner, work.artefact, record, output)] += 1
+    return Predicted(**work.finish(len(waiting), **labels))
+
+
+def _fill(student: Student, task: Task, limit: int | None, seconds: float | None) -> Filled:
+    work = _Run(student)
+    waiting = [
+        one.case
+        for one in cases.results(student.db, task)
+        if not task.settled(one.case) and (one.output_id is None or one.problem == work.retry)
+    ]
+    due = waiting[:limit]
+    made = [
+        store_values(work.runner, task, work.artefact, case, output)[1]
+        for case, output in work.read(Step("Reading", 0, len(due), "cases"), [due], seconds)
+    ]
+    flagged = sum(any(value.flag for value in output.values.values()) for output in made)
+    return Filled(**work.finish(len(waiting), flagged=flagged), summary=task.summary(made) if made else "")

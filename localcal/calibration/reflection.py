@@ -4,21 +4,21 @@ import inspect
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
 from localcal.calibration.runner import Cost, Runner
 from localcal.core.errors import ModelError
+from localcal.core.hashing import canonical
 from localcal.core.prompts import Ask, Message, Prompt, Slot
 from localcal.core.records import Record
 from localcal.core.text import defuse
 from localcal.models.backend import Backend
 from localcal.store.calls import Origin
 from localcal.tasks import ranking
-from localcal.tasks.harness import Output
-from localcal.tasks.metrics import Mark
-from localcal.tasks.styles import Style
+from localcal.tasks.harness import Mark, Output
+from localcal.tasks.styles import Screening
 
 TEMPERATURE = 1.0
 EXCERPT_WORDS = 30
@@ -29,7 +29,7 @@ _INSTRUCTIONS = Slot("text", "```\n", max_tokens=500, stop=("```",))
 
 
 @dataclass(frozen=True)
-class Case:
+class Tried:
     """One training record under the harness that is being revised."""
 
     record: Record
@@ -99,23 +99,29 @@ class LocalReflector:
 class Request:
     """`as_paper` uses GEPA's own prompt, with every record of the minibatch in full."""
 
-    style: Style
+    style: Any  # a `Screening` here, and a `Task` in the subclass
     component: str
     text: str
-    cases: Sequence[Case]
+    cases: Sequence[Tried]
     seed: int
     as_paper: bool
 
     @property
     def _wants_question(self) -> bool:
-        return self.style.shares_reading
+        return bool(self.style.asks_questions)
+
+    @staticmethod
+    def merit(style: Any, component: str, cases: Sequence[Tried]) -> float:
+        """How well one component did, from 0 to 1."""
+        truth = [case.record.label == "include" for case in cases]
+        return ranking.auc(truth, [style.support(case.output).get(component, 0.0) for case in cases])
 
     def send(self, reflector: Reflector, runner: Runner) -> tuple[str, list[Record]]:
         """The proposed text, which is empty if the reply held none, and the records that were shown."""
         visible = list(self.cases)
         if reflector.remote:  # what a reviewer wrote is private, even about a public record
             visible = [
-                replace(case, record=replace(case.record, reason=""))
+                replace(case, record=replace(case.record, reason=""), mark=replace(case.mark, detail=""))
                 for case in visible
                 if case.record.public
             ]
@@ -136,24 +142,25 @@ class Request:
 
     def frame(self, shown: Sequence[Record]) -> Prompt:
         """The prompt that shows these records, less their text, the model's output and the current wording."""
-        cases = {case.record.id: case for case in self.cases}
+        # A record may have several cases, so each is known by its inputs too.
+        cases = {_identity(case.record): case for case in self.cases}
         blank = [
-            Case(
+            Tried(
                 replace(case.record, title="", abstract="", reason=""),
                 replace(case.output, checks=""),
-                case.mark,
+                replace(case.mark, detail=""),
             )
-            for case in (cases[record.id] for record in shown)
+            for case in (cases[_identity(record)] for record in shown)
         ]
         return replace(self, text="")._prompt(blank)
 
-    def _errors(self, cases: Sequence[Case]) -> list[Case]:
+    def _errors(self, cases: Sequence[Tried]) -> list[Tried]:
         """The worst-scored cases, from both classes alike."""
         worst = sorted((case for case in cases if case.output.odds), key=lambda case: case.mark.score)
         sides = [[case for case in worst if case.record.label == label] for label in ("include", "exclude")]
         return [case for side in sides for case in side[: MOST_CASES // 2]]
 
-    def _stock_prompt(self, cases: Sequence[Case]) -> Prompt:
+    def _stock_prompt(self, cases: Sequence[Tried]) -> Prompt:
         dataset = [
             {
                 "Inputs": {
@@ -171,29 +178,36 @@ class Request:
         )
         return Prompt((), "", defuse(str(text)), (Ask("", (_INSTRUCTIONS,)),), TEMPERATURE, self.seed)
 
-    def _prompt(self, cases: Sequence[Case]) -> Prompt:
+    def _prompt(self, cases: Sequence[Tried]) -> Prompt:
         thing = "question" if self._wants_question else "instructions"
         system = (
-            f"You improve the {thing} that a small language model is given when it screens abstracts for a systematic "
-            f"review. The review's criteria are fixed. Never copy from a study.\n\n{self.style.contract.text}"
+            f"You improve the {thing} that a small language model is given when it {self._role()}"
+            f"\n\n{self.style.contract.text}"
         )
-        lines = [self._statistics(), *(self._describe(case) for case in cases)]
+        body = defuse("\n\n".join([self._statistics(), *map(self._describe, cases), self._current()]))
+        ask = Ask(f"\n\n{self._ask()}", (self._slot(),))
+        return Prompt((Message("system", system),), "", body, (ask,), TEMPERATURE, self.seed)
+
+    def _slot(self) -> Slot:
         if self._wants_question:
-            yes = "must be excluded" if self.component.startswith("exclude") else "is relevant"
-            lines.append(
-                f"Fixed criterion: {self.style.rules[self.component]}\nCurrent question: {self.text}"
-            )
-            ask = (
-                "Write a better yes-or-no question about one study, for this criterion. Keep it under 20 plain words, "
-                f'and spell out abbreviations. Yes must mean that the study {yes}. Reply as "New question: ...?"'
-            )
-        else:
-            lines.append(f"Current instructions:\n{self.text}")
-            ask = "Write better instructions, in under 200 words. Put them between two lines of ``` marks."
-        slot = _QUESTION if self._wants_question else _INSTRUCTIONS
-        body = defuse("\n\n".join(lines))
-        return Prompt(
-            (Message("system", system),), "", body, (Ask(f"\n\n{ask}", (slot,)),), TEMPERATURE, self.seed
+            return _QUESTION
+        return replace(_INSTRUCTIONS, max_tokens=min(_INSTRUCTIONS.max_tokens, self.style.longest_part // 4))
+
+    def _role(self) -> str:
+        return "screens abstracts for a systematic review. The review's criteria are fixed. Never copy from a study."
+
+    def _current(self) -> str:
+        if self._wants_question:
+            return f"Fixed criterion: {self.style.rules[self.component]}\nCurrent question: {self.text}"
+        return f"Current instructions:\n{self.text}"
+
+    def _ask(self) -> str:
+        if not self._wants_question:
+            return "Write better instructions, in under 200 words. Put them between two lines of ``` marks."
+        yes = "must be excluded" if self.component.startswith("exclude") else "is relevant"
+        return (
+            "Write a better yes-or-no question about one study, for this criterion. Keep it under 20 plain words, "
+            f'and spell out abbreviations. Yes must mean that the study {yes}. Reply as "New question: ...?"'
         )
 
     def _statistics(self) -> str:
@@ -213,7 +227,7 @@ class Request:
             )
         return " ".join(lines)
 
-    def _describe(self, case: Case) -> str:
+    def _describe(self, case: Tried) -> str:
         record = case.record
         excerpt = " ".join(record.abstract.split()[:EXCERPT_WORDS])
         kind = "Relevant" if record.label == "include" else "Irrelevant"
@@ -228,7 +242,11 @@ class Request:
         return " ".join(found[0].lstrip(" *`\"'“").split()) if found else ""
 
 
-def feedback(style: Style, case: Case) -> str:
+def _identity(record: Record) -> str:
+    return canonical([record.id, getattr(record, "inputs", None)])
+
+
+def feedback(style: Screening, case: Tried) -> str:
     """The metric's verdict, the criterion that failed, and the reviewer's reason."""
     notes = [case.mark.feedback]
     if style.shares_reading and case.mark.score < 1:

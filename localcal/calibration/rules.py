@@ -12,6 +12,7 @@ from localcal.store import contracts
 from localcal.store.connection import transaction
 from localcal.tasks import review_toml
 from localcal.tasks.contract import Contract
+from localcal.tasks.kinds import SCREENING
 from localcal.tasks.review_toml import Settings
 
 
@@ -20,6 +21,11 @@ def sync(db: Database, path: Path, *, accept: bool = False, progress: Progress =
     settings = review_toml.read(read_text(path))
     with transaction(db):
         last = contracts.latest(db)
+        if last and last["body"]["task"] != settings.contract.task:
+            raise ContractError(
+                f"This project's task is {last['body']['task']}, and {path.name} says {settings.contract.task}.",
+                "Change it back. For another task, start a project with `localcal init DIR --task KIND`.",
+            )
         if (
             last
             and last["frozen"]
@@ -37,6 +43,12 @@ def sync(db: Database, path: Path, *, accept: bool = False, progress: Progress =
     return settings
 
 
+def refresh(db: Database, path: Path) -> None:
+    """Take in an edit before a step that needs a task's fields. Screening's need no rules."""
+    if (last := contracts.latest(db)) and last["body"]["task"] != SCREENING:
+        sync(db, path)
+
+
 def restore(db: Database, path: Path) -> None:
     """Write the file from the database."""
     if last := contracts.latest(db):
@@ -44,4 +56,5 @@ def restore(db: Database, path: Path) -> None:
 
 
 def _changes(old: Contract, new: Contract) -> str:
-    return ", ".join(name for name, value in old.body.items() if new.body[name] != value)
+    before, after = ({**one.body, "spec": None, **one.spec} for one in (old, new))
+    return ", ".join(name for name in before | after if before.get(name) != after.get(name))

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlite_utils import Database
 
 from localcal.core.hashing import digest
-from localcal.core.prompts import Prompt, Reading
+from localcal.core.prompts import Answer, Prompt, Reading
 from localcal.core.records import Record
 from localcal.models.backend import Backend
 from localcal.store import calls
@@ -16,7 +17,7 @@ from localcal.tasks.harness import Harness, Output
 from localcal.tasks.styles import Style
 
 CHUNK = 256  # records whose prompts are in memory at once
-NO_ABSTRACT = "no abstract"
+CHUNK_IN_ROUNDS = 8  # where no output is ready until the whole chunk has had its first prompt
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Runner:
         """One reading per prompt. The model gets only the asks with no stored answer, or all if `fresh`."""
         keys = [calls.key(self._model, prompt) for prompt in prompts]
         hashes = {ask: calls.ask_hash(ask) for ask in {ask for prompt in prompts for ask in prompt.asks}}
-        known = {key: {} if fresh else calls.find(self.db, key) for key in keys}
+        known = {key: {} if fresh else calls.find(self.db, key) for key in set(keys)}
         missing: dict[str, Prompt] = {}
         for key, prompt in zip(keys, prompts, strict=True):
             earlier = missing[key].asks if key in missing else ()
@@ -91,7 +92,7 @@ class Runner:
 
     def read(
         self,
-        style: Style,
+        style: Style[Any],
         harnesses: Sequence[Harness],
         records: Sequence[Record],
         *,
@@ -99,27 +100,62 @@ class Runner:
         fresh: bool = False,
     ) -> Iterator[tuple[Output, ...]]:
         """Each record's output under each harness. Harnesses that share a prefix share the reading too."""
-        shown = [tuple(demo.record_id for demo in harness.demos) for harness in harnesses]
         keep = keep and style.shares_reading
         # Each change of prefix costs the back end time, so only harnesses with one prefix take turns.
-        together = len({style.prefix(harness) for harness in harnesses}) == 1
-        for start in range(0, len(records), CHUNK):
-            chunk = records[start : start + CHUNK]
+        together = style.take_turns(harnesses)
+        for chunk in _chunks(records, CHUNK if style.rounds == 1 else CHUNK_IN_ROUNDS):
             pairs = [(row, column) for row in range(len(chunk)) for column in range(len(harnesses))]
             pairs.sort(key=lambda pair: pair if together else pair[::-1])
-            prompts = [style.prompt(harnesses[column], chunk[row]) for row, column in pairs]
-            origins = [Origin(chunk[row].id, shown[column]) for row, column in pairs]
+            jobs = [_Job(style, harnesses[column], chunk[row]) for row, column in pairs]
+            for _ in range(style.rounds - 1):
+                list(self._round(jobs, keep, fresh))
             found: list[list[Output]] = [[] for _ in chunk]
-            for (row, column), reading in zip(
-                pairs, self.ask(prompts, origins, keep=keep, fresh=fresh), strict=True
-            ):
-                found[row].append(_output(style, harnesses[column], chunk[row], reading))
+            for (row, _), job in zip(pairs, self._round(jobs, keep, fresh), strict=True):
+                found[row].append(job.output())
                 if len(found[row]) == len(harnesses):
                     yield tuple(found[row])
 
+    def _round(self, jobs: Sequence["_Job"], keep: bool, fresh: bool) -> Iterator["_Job"]:
+        """Each job in order, once its next prompt, if it has one, is answered."""
+        due = {job: prompt for job in jobs if (prompt := job.next_prompt())}
+        readings = self.ask(list(due.values()), [job.origin for job in due], keep=keep, fresh=fresh)
+        for job in jobs:
+            if job in due:
+                job.take(next(readings))
+            yield job
 
-def _output(style: Style, harness: Harness, record: Record, reading: Reading) -> Output:
-    if reading.problem:
-        return Output(problem=reading.problem)
-    output = replace(style.interpret(harness, reading.answers), state=reading.state)
-    return output if record.abstract.strip() else replace(output, problem=NO_ABSTRACT)
+
+def _chunks(records: Sequence[Record], size: int) -> Iterator[Sequence[Record]]:
+    """A record's cases stay in one chunk, so that it is read once."""
+    start = 0
+    for end in range(1, len(records) + 1):
+        if end == len(records) or (end - start >= size and records[end].id != records[end - 1].id):
+            yield records[start:end]
+            start = end
+
+
+class _Job:
+    """One record under one harness, from its first prompt to its output."""
+
+    def __init__(self, style: Style[Any], harness: Harness, record: Record) -> None:
+        self._style, self._harness, self._record = style, harness, record
+        self._problem = style.unreadable(record)
+        self._answers: list[Answer] = []
+        self._state: bytes | None = None
+        self.origin = Origin(record.id, tuple(demo.record_id for demo in harness.demos))
+
+    def next_prompt(self) -> Prompt | None:
+        if self._problem:
+            return None
+        if self._answers:
+            return self._style.follow_up(self._harness, self._record, self._answers)
+        return self._style.prompt(self._harness, self._record)
+
+    def take(self, reading: Reading) -> None:
+        self._problem, self._state = reading.problem, self._state or reading.state
+        self._answers += reading.answers
+
+    def output(self) -> Output:
+        if self._problem:
+            return Output(problem=self._problem)
+        return replace(self._style.output(self._harness, self._record, self._answers), state=self._state)

@@ -7,6 +7,7 @@ being run again, and a smaller budget's search is the start of a larger one's.
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,18 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from localcal.calibration import guards
-from localcal.calibration.reflection import Case, NoMoreReplies, Reflector, Request
+from localcal.calibration.reflection import NoMoreReplies, Reflector, Request, Tried
 from localcal.calibration.runner import Runner
-from localcal.calibration.splits import Split
+from localcal.calibration.splits import Split, strata
 from localcal.calibration.student import Student
+from localcal.calibration.task_reflection import TaskRequest
 from localcal.core.progress import Scored, Step
 from localcal.core.records import Record
 from localcal.store import artefacts, runs
 from localcal.store.connection import transaction
-from localcal.tasks import ranking
 from localcal.tasks.harness import Harness
-from localcal.tasks.metrics import METRICS, SEPARATION
+from localcal.tasks.scoring import Scorer
+from localcal.tasks.task import Task
 
 MINIBATCH = 8  # the paper's
 VALIDATED = "validated"
@@ -64,14 +66,15 @@ class Search:
         split: Split,
         start: Candidate,
         *,
-        metric: str,
+        scorer: Scorer,
         seed: int,
     ) -> None:
         self._student, self._runner, self._reflector, self._split = student, runner, reflector, split
-        self._metric, self._seed, self._guarded = METRICS[metric], seed, metric == SEPARATION
+        self._metric, self._seed, self._guarded = scorer.trial, seed, scorer.guarded
+        self._request = TaskRequest if isinstance(student.style, Task) else Request
         self._random = random.Random(seed)
-        self._errors: dict[int, float] = {}
-        self._cases: Sequence[Case] = ()
+        self._errors: list[float] = []
+        self._cases: Sequence[Tried] = ()
         self._pending: Candidate | None = start
         self._budget = 0
         self.candidates = [start]
@@ -85,9 +88,9 @@ class Search:
             return
         options: dict[str, Any] = {"reflection_minibatch_size": min(MINIBATCH, len(self._split.train))}
         if self._guarded:
-            self._errors = {
-                case.record.id: 1 - case.mark.score for case in self._judge(start.harness, self._split.train)
-            }
+            self._errors = [
+                max(1 - case.mark.score, 0) for case in self._judge(start.harness, self._split.train)
+            ]
             options = {
                 "batch_sampler": self,
                 "module_selector": self._choose_component,
@@ -119,14 +122,11 @@ class Search:
     def _find(self, parts: Mapping[str, str]) -> Candidate:
         return next(one for one in self.candidates if one.scores and one.harness.parts == parts)
 
-    def _judge(self, harness: Harness, records: Sequence[Record]) -> list[Case]:
+    def _judge(self, harness: Harness, records: Sequence[Record]) -> list[Tried]:
         style = self._student.style
         keep = self._budget > 0
         outputs = [output for (output,) in self._runner.read(style, [harness], records, keep=keep)]
-        return [
-            Case(*case)
-            for case in zip(records, outputs, self._metric(style.contract, records, outputs), strict=True)
-        ]
+        return [Tried(*case) for case in zip(records, outputs, self._metric(records, outputs), strict=True)]
 
     def _spend(self, calls: int) -> None:
         self.spent += calls
@@ -173,27 +173,21 @@ class Search:
         return EvaluationBatch(outputs=[None] * len(batch), scores=scores, trajectories=cases)
 
     def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
-        """Up to half of each class, drawn with a lean towards the records that were ranked worst."""
-        train = self._split.train
+        """The classes take turns, each with a lean towards the records that scored worst."""
+        train, style = self._split.train, self._student.style
         order = sorted(
-            range(len(train)),
-            key=lambda at: self._random.expovariate(self._errors[train[at].id] + EVEN_CHANCE),
+            range(len(train)), key=lambda at: self._random.expovariate(self._errors[at] + EVEN_CHANCE)
         )
-        includes, excludes = (
-            [at for at in order if train[at].label == label] for label in ("include", "exclude")
-        )
-        includes = includes[: max(MINIBATCH // 2, MINIBATCH - len(excludes))]
-        return sorted(includes + excludes[: MINIBATCH - len(includes)])
+        turns = zip_longest(*strata(order, lambda at: style.stratum(train[at])))
+        return sorted([at for at in chain(*turns) if at is not None][:MINIBATCH])
 
     def _choose_component(
-        self, state: object, cases: Sequence[Case], scores: object, index: int, parts: Mapping[str, str]
+        self, state: object, cases: Sequence[Tried], scores: object, index: int, parts: Mapping[str, str]
     ) -> list[str]:
-        """Most often the question that separates the minibatch worst."""
-        style, names = self._student.style, list(parts)
-        truth = [case.record.label == "include" for case in cases]
-        support = [style.support(case.output) for case in cases]
+        """Most often the one that does worst on the minibatch."""
+        names = list(parts)
         errors = [
-            1 - ranking.auc(truth, [one.get(name, 0.0) for one in support]) + EVEN_CHANCE for name in names
+            max(1 - self._request.merit(self._student.style, name, cases), 0) + EVEN_CHANCE for name in names
         ]
         return self._random.choices(names, errors)
 
@@ -214,7 +208,7 @@ class Search:
     def _propose(self, parent: Candidate, component: str) -> dict[str, str]:
         style, number = self._student.style, len(self.candidates)
         seed = (self._seed * 1000 + number) % 2**31
-        request = Request(
+        request = self._request(
             style, component, parent.harness.parts[component], self._cases, seed, as_paper=not self._guarded
         )
         text, shown = request.send(self._reflector, self._runner)
@@ -244,7 +238,7 @@ class Search:
         if after <= before + 1e-12:
             self._settle("no better on the minibatch")
             return False
-        if self._guarded and (trial := guards.first_half(self._split.val)):
+        if self._guarded and (trial := guards.first_half(self._student.style, self._split.val)):
             old, new = (
                 [case.mark.score for case in self._judge(one.harness, trial)]
                 for one in (self.candidates[child.parent], child)

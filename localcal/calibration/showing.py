@@ -6,8 +6,11 @@ from typing import Any
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError
-from localcal.store import artefacts, calls, contracts, ledger, predictions, records, runs
+from localcal.records import cases
+from localcal.store import artefacts, calls, contracts, documents, ledger, outputs, predictions, records, runs
+from localcal.store import cases as stored_cases
 from localcal.tasks.contract import Contract
+from localcal.tasks.harness import Output
 from localcal.tasks.styles import Style, style_of
 
 TERMS_SHOWN = 12
@@ -26,10 +29,50 @@ def status(db: Database) -> dict[str, Any]:
         "route": in_use and in_use["route"],
         "explanation": in_use and in_use["decision"]["explanation"],
         "test_looks": runs.looks(db),
+        **_case_counts(db),
     }
 
 
-def _style(db: Database, contract: str | None = None) -> Style:
+def _case_counts(db: Database) -> dict[str, Any]:
+    """Screening has none of these."""
+    if (task := cases.task(db)) is None:
+        return {}
+    results = cases.results(db, task)
+    waiting = [one for one in results if one.output_id and task.confirmable and not task.settled(one.case)]
+    return {
+        "task": task.contract.task,
+        "full_texts": len(documents.having(db)),
+        "cases": len(results),
+        "references": sum(bool(one.case.reference) for one in results),
+        "disputed": stored_cases.disputed(db),
+        "predicted": sum(one.output_id is not None for one in results),
+        "awaiting": len(waiting),
+        "flagged": sum(one.doubtful for one in waiting),
+    }
+
+
+def values(db: Database, number: int | None) -> dict[str, Any]:
+    """Each case of one record, or of all, with people's values and the model's."""
+    if (task := cases.task(db)) is None:
+        raise InputError("Screening has labels, and no values.", "See `localcal show record N`.")
+    results = cases.results(db, task, [number] if number else None)
+    made = [Output(values=one.values, problem=one.problem) for one in results if one.output_id]
+    listed = [
+        {
+            "record_id": one.case.id,
+            "id": one.name,
+            "inputs": one.case.inputs,
+            "reference": one.case.reference,
+            "values": one.values,
+            "problem": one.problem,
+            "passages": one.passages,
+        }
+        for one in results
+    ]
+    return {"summary": task.summary(made) if made else "", "fields": task.fields, "cases": listed}
+
+
+def _style(db: Database, contract: str | None = None) -> Style[Any]:
     """A study's reference artefact has the project's rules in another style, and no version of its own."""
     last = contracts.latest(db) or {}
     version = next((one for one in contracts.versions(db) if one["hash"] == contract), last)
@@ -66,7 +109,7 @@ def harness(db: Database, number: int | None) -> dict[str, Any]:
 
 def decision(db: Database, number: int | None) -> dict[str, Any]:
     row = _artefact(db, number)
-    if not (head := row["fitted"]):
+    if row["decision"]["basis"] != "head" or not (head := row["fitted"]):
         return dict(row["decision"])
     weights = head["coefficients"]
     terms = sorted(zip(weights["words"], sorted(head["frequencies"]), strict=True))
@@ -95,6 +138,7 @@ def record(db: Database, number: int | None) -> dict[str, Any]:
         "record": found[0],
         "prediction": predictions.current(db, found[0].id),
         "calls": calls.about(db, found[0].id),
+        **(values(db, number) if cases.task(db) else {}),
     }
 
 
@@ -111,6 +155,8 @@ TOPICS: dict[str, Callable[[Database, int | None], Any]] = {
     "decision": decision,
     "candidates": candidates,
     "record": record,
+    "values": values,
+    "metrics": lambda db, _: outputs.metrics(db),
     "ledger": sent,
     "contracts": lambda db, _: contracts.versions(db),
     "artefacts": lambda db, _: artefacts.listed(db),

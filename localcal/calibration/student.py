@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,19 @@ from localcal.core.records import Record
 from localcal.models import environment
 from localcal.models.backend import Backend
 from localcal.models.select import open_backend
+from localcal.records import cases
 from localcal.store import runs
 from localcal.tasks.harness import Harness, Output
 from localcal.tasks.review_toml import Settings
-from localcal.tasks.styles import Style, style_of
+from localcal.tasks.styles import Style
+from localcal.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class Student:
     db: Database
     backend: Backend
-    style: Style
+    style: Style[Any]
     progress: Progress
 
     @cached_property
@@ -77,6 +79,10 @@ def open_model(settings: Settings, folder: Path, model: str) -> Backend:
 def opened(
     db: Database, settings: Settings, folder: Path, progress: Progress, model: str | None = None
 ) -> Iterator[Student]:
-    style = style_of(settings.contract)
+    style = cases.at_work(db, settings.contract, settings.context)
     with closing(open_model(settings, folder, model or settings.model)) as backend:
+        # The model may have a shorter context than was asked for.
+        context = backend.details.get("context")
+        if isinstance(style, Task) and isinstance(context, int) and context < settings.context:
+            style.setting = replace(style.setting, context=context)
         yield Student(db, backend, style, progress)

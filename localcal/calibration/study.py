@@ -12,9 +12,11 @@ from localcal.calibration.student import Student
 from localcal.core.errors import InputError
 from localcal.core.progress import Notice
 from localcal.store import runs
+from localcal.tasks import scoring
 from localcal.tasks.columns import COLUMNS
 from localcal.tasks.figures import Figures, figures
 from localcal.tasks.styles import style_of
+from localcal.tasks.task import Task
 
 FALSE_POSITIVE_SCORES = (0.2, 0.4, 0.6)
 BASELINE = "baseline"
@@ -78,6 +80,12 @@ class Design:
 
 
 def study(student: Student, reflector: Reflector, design: Design) -> Study:
+    if isinstance(student.style, Task):
+        raise InputError(
+            "A study repeats the paper's screening experiment, and this project has another task.",
+            "Use `localcal split --seed N`, `calibrate` and `evaluate`.",
+        )
+    scoring.scorer(student.style, design.metric)
     run = student.begin("study", {**asdict(design), "reflector": reflector.details})
     trials = [
         trial for seed in dict.fromkeys(design.seeds) for trial in _trials(student, reflector, design, seed)
@@ -95,7 +103,7 @@ def _trials(student: Student, reflector: Reflector, design: Design, seed: int) -
     for budget in sorted(set(design.budgets)):
         student.progress(Notice(f"Seed {seed}, budget {budget}"))
         artefact, made = calibrate(student, reflector, split, Plan(budget, seed, design.metric), adopt=False)
-        seen = evaluating.evaluate(student, artefact, keep=True)
+        seen = evaluating.of_screening(student, artefact, keep=True)
         if budget == min(design.budgets):
             yield Trial(BASELINE, seed, seen.run_id, seen.baseline_id, seen.baseline)
         cost = Cost(*map(sum, zip(*(vars(part).values() for part in made.cost.values()), strict=True)))
@@ -112,7 +120,7 @@ def _trials(student: Student, reflector: Reflector, design: Design, seed: int) -
     contract = student.style.contract
     if design.label_style and contract.style != "label":
         direct = replace(student, style=style_of(replace(contract, style="label")))
-        plain = evaluating.evaluate(
+        plain = evaluating.of_screening(
             direct, artefacts.baseline(student.db, direct.style, direct.model), split_id=split.id
         )
         yield Trial("label style", seed, plain.run_id, plain.artefact_id, plain.figures)

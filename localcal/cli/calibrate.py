@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Metric = Annotated[
-    str, typer.Option(metavar="NAME", help="separation, or the paper's recipe: paper or paper-expanded.")
+    str,
+    typer.Option(
+        metavar="NAME", help="For screening: separation, or the paper's recipe: paper or paper-expanded."
+    ),
 ]
 Reflector = Annotated[
     str | None, typer.Option(metavar="M", help="The model that proposes wordings. [default: the student]")

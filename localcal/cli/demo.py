@@ -7,6 +7,7 @@ import typer
 
 from localcal.cli import results
 from localcal.cli.common import Json, emit, errors, live, say
+from localcal.cli.protocol import KINDS
 
 app = typer.Typer()
 
@@ -15,7 +16,9 @@ app = typer.Typer()
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("localcal-demo"),
-    task: Annotated[str, typer.Option(metavar="KIND")] = "screening",
+    task: Annotated[
+        str, typer.Option(metavar="KIND", help=KINDS.replace(", routing or custom", " or routing"))
+    ] = "screening",
     model: Annotated[str | None, typer.Option(metavar="M", help="[default: smollm2-360m]")] = None,
     as_json: Json = False,
 ) -> None:
@@ -34,6 +37,7 @@ def demo(
         if not as_json:
             render(value)
 
+    plan = example.plan(task)
     errors.print(example.NOTICE)
     step(f"init {folder} ... && localcal import records.csv")
     with live() as progress:
@@ -43,11 +47,11 @@ def demo(
     with project:
         here = project.folder
         report("criteria", project.settings().contract.text, say)
-        step(f"split --train {example.TRAIN} --val {example.VAL}")
-        report("split", project.split(train=example.TRAIN, val=example.VAL), results.split)
-        step(f"calibrate --budget {example.BUDGET}")
+        step(f"split --train {plan.train} --val {plan.val}" if plan.train else "split")
+        report("split", project.split(train=plan.train, val=plan.val), results.split)
+        step(f"calibrate --budget {plan.budget}")
         with live() as progress:
-            calibration = project.calibrate(budget=example.BUDGET, progress=progress)
+            calibration = project.calibrate(budget=plan.budget, progress=progress)
         report("calibration", calibration, lambda value: results.calibration(project, value))
         step("evaluate")
         with live() as progress:
@@ -59,10 +63,9 @@ def demo(
         report("run", predicted, results.predicted)
         step("artefact artefact.json")
         report("round_trip", project.save_artefact(here / "artefact.json"), results.round_trip)
-        step("export decisions.csv")
-        report(
-            "exported", project.export(here / "decisions.csv"), lambda count: say(f"Wrote {count} records.")
-        )
+        for name in plan.exports:
+            step(f"export {name}")
+            report("exported", project.export(here / name), lambda count: say(f"Wrote {count} records."))
         step("report report.html")
         report("report", project.report(here / "report.html"), lambda path: say(f"Open {path} in a browser."))
         step("bundle audit.zip && localcal verify audit.zip")

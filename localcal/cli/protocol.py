@@ -11,6 +11,8 @@ from localcal.cli.common import PASSPHRASE, Json, emit, live, new_passphrase, op
 
 app = typer.Typer()
 
+KINDS = "screening, eligibility, extraction, risk-of-bias, coding, mapping, query, routing or custom."
+
 Model = Annotated[
     str | None, typer.Option(metavar="M", help="A name from `models list`, a .gguf file, or ollama:NAME.")
 ]
@@ -37,9 +39,10 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     criteria: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The criteria, as sentences or bullets.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The criteria or other rules, as sentences or bullets."),
     ] = None,
-    task: Annotated[str, typer.Option(metavar="KIND")] = "screening",
+    task: Annotated[str, typer.Option(metavar="KIND", help=KINDS)] = "screening",
     style: Annotated[
         str, typer.Option("--style", metavar="STYLE", help="checklist, paper or label.")
     ] = "checklist",
@@ -62,7 +65,7 @@ def init(
     ) as project:
         settings = project.settings()
     value = {"folder": project.folder, "model": settings.model, **settings.contract.body}
-    hint = f"Check the criteria in {project.folder / 'review.toml'}, then import your records."
+    hint = f"Check the {'rules' if settings.contract.spec else 'criteria'} in {project.folder / 'review.toml'}, then import your records."
     emit(value, as_json, lambda _: say(f"{settings.contract.text}\n\n{hint}".strip()))
 
 

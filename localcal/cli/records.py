@@ -12,6 +12,7 @@ from localcal.cli.common import Json, console, emit, live, opened, say, table
 
 if TYPE_CHECKING:
     from localcal.core.records import Picked
+    from localcal.records.documents import DocumentsReport
     from localcal.records.importing import ImportReport
 
 app = typer.Typer()
@@ -29,7 +30,17 @@ def _columns(choices: Sequence[str]) -> dict[str, str]:
     return {role.strip().lower(): name.strip() for role, _, name in (one.partition("=") for one in choices)}
 
 
-def _show_imports(reports: list["ImportReport"]) -> None:
+def _show_imports(everything: Sequence["ImportReport | DocumentsReport"]) -> None:
+    from localcal.cli.documents import show_documents
+    from localcal.records.importing import ImportReport
+
+    if reports := [report for report in everything if isinstance(report, ImportReport)]:
+        _show_files(reports)
+    if not isinstance(everything[-1], ImportReport):
+        show_documents(everything[-1])
+
+
+def _show_files(reports: Sequence["ImportReport"]) -> None:
     rows = [(r.file, r.format, r.read, r.new, r.duplicates, r.labelled, r.without_abstract) for r in reports]
     console.print(table(("File", "Format", "Read", "New", "Duplicate", "Labelled", "No abstract"), rows))
     for report in reports:
@@ -50,13 +61,18 @@ def import_(
     ] = None,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="ROLE=NAME", help="Read a column as the title, abstract, label, id and so on."),
+        typer.Option(
+            metavar="ROLE=NAME", help="Read a column as the title, abstract, label, id, a field and so on."
+        ),
     ] = None,
     picked: Annotated[Picking | None, typer.Option(help="How the labelled records were chosen.")] = None,
     public: Annotated[bool, typer.Option("--public", help="A remote reflector may see this text.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Add records and labels from RIS, MEDLINE, XML, Web of Science, BibTeX, CSV, xlsx or JSONL."""
+    """Add records and labels from RIS, MEDLINE, XML, Web of Science, BibTeX, CSV, xlsx or JSONL.
+
+    Full texts are PDF, text or Markdown files, or folders of them. A task's fields are read from columns.
+    """
     columns, how = _columns(column or ()), cast("Picked | None", picked and picked.value)
     with opened(context) as project, live() as progress:
         reports = project.import_files(
@@ -75,7 +91,7 @@ def export(
         typer.Option(
             metavar="KIND",
             help="Keep include, exclude, unsure, unlabelled, conflict, predicted-include, "
-            "predicted-exclude or predicted-unsure. May be repeated.",
+            "predicted-exclude or predicted-unsure. For other tasks: flagged, unlabelled or a value. May be repeated.",
         ),
     ] = None,
     ranked: Annotated[bool, typer.Option("--ranked", help="Put the highest score first.")] = False,
@@ -83,7 +99,8 @@ def export(
 ) -> None:
     """Write records, decisions and predictions as .csv, .xlsx, .ris or .jsonl.
 
-    For ASReview, write .ris or NAME.asreview.csv.
+    For ASReview, write .ris or NAME.asreview.csv. Other tasks have formats of their own, such as
+    NAME.robvis.csv and NAME.metafor.csv.
     """
     kinds = [kind.strip() for listed in only or () for kind in listed.split(",")]
     with opened(context) as project:

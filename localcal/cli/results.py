@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
+from localcal.cli import values
 from localcal.cli.common import console, say, table
 from localcal.core.text import printable, word_changes
 from localcal.tasks.columns import COLUMNS
 
 if TYPE_CHECKING:
     from localcal.calibration.calibrating import Calibration
-    from localcal.calibration.evaluating import Evaluation
+    from localcal.calibration.evaluating import Evaluation, TaskEvaluation
     from localcal.calibration.portable import RoundTrip
-    from localcal.calibration.predicting import Predicted
+    from localcal.calibration.predicting import Filled, Predicted
     from localcal.project import Project
     from localcal.tasks.figures import Figures
 
@@ -24,8 +25,9 @@ _MARKS = {"same": ("{} ", ""), "del": ("[-{}-] ", "red"), "ins": ("{{+{}+}} ", "
 
 def split(sizes: Mapping[str, int]) -> None:
     parts = {"train": "Training", "val": "Validation", "test": "Test"}
-    rows = [(name, sizes[part], sizes[f"{part}_includes"]) for part, name in parts.items()]
-    console.print(table((f"Seed {sizes['seed']}", "Records", "Includes"), rows))
+    further = "cases" if "train_cases" in sizes else "includes"
+    rows = [(name, sizes[part], sizes[f"{part}_{further}"]) for part, name in parts.items()]
+    console.print(table((f"Seed {sizes['seed']}", "Records", further.capitalize()), rows))
 
 
 def harness(shown: Mapping[str, Any], *, changed_only: bool = False) -> None:
@@ -66,7 +68,9 @@ def calibration(project: Project, result: Calibration) -> None:
             table(("Proposals", "Outcome"), [(count, status) for status, count in result.candidates.items()])
         )
     say(result.verdict, "bold")
-    say(f"Validation score ({result.metric}): {result.start_score:.3f} at the start, {result.score:.3f} now.")
+    say(
+        f"Validation score ({result.metric[:19]}): {result.start_score:.3f} at the start, {result.score:.3f} now."
+    )
     harness(project.show("harness", result.artefact_id), changed_only=True)
     decision(result.decision)
     rows = [
@@ -84,7 +88,21 @@ def _figure(figures: Figures, name: str) -> str:
     return f"{value:.3f} ({low:.2f} to {high:.2f})"
 
 
-def evaluation(project: Project, result: Evaluation) -> None:
+def evaluation(project: Project, result: Evaluation | TaskEvaluation) -> None:
+    from localcal.calibration.evaluating import TaskEvaluation
+
+    if isinstance(result, TaskEvaluation):
+        values.evaluation(result)
+    else:
+        _screening(result)
+    say(
+        f"Looks at the test set so far: {result.looks}. Each choice made after a look flatters these figures.",
+        "dim",
+    )
+    _advice(project, result)
+
+
+def _screening(result: Evaluation) -> None:
     base = result.baseline
     title = f"{result.n:,} held-out records, {result.tp + result.fn:,} relevant; 95% intervals"
     rows = [(label, _figure(result, name), _figure(base, name)) for name, label in COLUMNS.items()]
@@ -102,17 +120,12 @@ def evaluation(project: Project, result: Evaluation) -> None:
     say(result.explanation, "bold")
     if not result.random_sample:
         say("Some test labels were picked best-first, so recall on other records may be lower.", "yellow")
-    say(
-        f"Looks at the test set so far: {result.looks}. Each choice made after a look flatters these figures.",
-        "dim",
-    )
-    _advice(project, result)
 
 
-def _advice(project: Project, result: Calibration | Evaluation) -> None:
+def _advice(project: Project, result: Calibration | Evaluation | TaskEvaluation) -> None:
     for symptom in result.symptoms:
         say(f"{symptom.name}: {symptom.evidence} {symptom.remedy}", "yellow")
-    if result.slips:
+    if slips := getattr(result, "slips", ()):
         rows = [
             (
                 slip.record_id,
@@ -122,16 +135,21 @@ def _advice(project: Project, result: Calibration | Evaluation) -> None:
                 if console.is_terminal  # anywhere else, this may be a log
                 else f"localcal show record {slip.record_id}",
             )
-            for slip in result.slips
+            for slip in slips
         ]
         console.print(table(("Record", "Label", "Score", "Title"), rows, "Labels worth a second look"))
 
 
-def predicted(result: Predicted) -> None:
-    say(
-        f"Predicted {result.predicted:,} records in {result.seconds:,.0f} s: {result.include:,} include, "
-        f"{result.unsure:,} unsure, {result.exclude:,} exclude. {result.remaining:,} remain."
-    )
+def predicted(result: Predicted | Filled) -> None:
+    from localcal.calibration.predicting import Filled
+
+    if isinstance(result, Filled):
+        values.filled(result)
+    else:
+        say(
+            f"Predicted {result.predicted:,} records in {result.seconds:,.0f} s: {result.include:,} include, "
+            f"{result.unsure:,} unsure, {result.exclude:,} exclude. {result.remaining:,} remain."
+        )
     for problem, count in result.not_judged.items():
         say(f"Left to a person ({problem}): {count:,}.", "yellow")
     say(result.explanation, "bold")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from localcal.cli import reflection, results
+from localcal.cli import reflection, results, values
 from localcal.cli.common import Json, console, emit, opened, say, table
 from localcal.core.text import printable
 
@@ -26,11 +26,14 @@ _COUNTS = {
 
 
 def _status(counts: Mapping[str, Any]) -> None:
-    rows = [(name, f"{counts[key]:,}") for key, name in _COUNTS.items()]
+    names = {**dict(list(_COUNTS.items())[:3]), **values.COUNTS} if "task" in counts else _COUNTS
+    rows = [(name, f"{counts[key]:,}") for key, name in names.items()]
     rows += [
-        (f"  {label}", f"{count:,}") for label, count in counts["predictions"].items() if counts["predicted"]
+        (f"  {label}", f"{count:,}")
+        for label, count in counts["predictions"].items()
+        if any(counts["predictions"].values())
     ]
-    console.print(table(("", "Records"), rows))
+    console.print(table(("", counts.get("task", "Records")), rows))
     say(
         f"Rules: version {str(counts['contract'])[:12]}, {'frozen' if counts['frozen'] else 'not yet frozen'}."
     )
@@ -85,6 +88,8 @@ def _record(shown: Mapping[str, Any]) -> None:
     if prediction:
         score = "no score" if prediction["score"] is None else f"score {prediction['score']:.3f}"
         say(f"Model: {prediction['label']}, {score}. {prediction['problem'] or ''}\n{prediction['checks']}")
+    if "cases" in shown:
+        values.listed(shown)
     say(f"Model calls: {len(shown['calls'])}; --json gives each in full.", "dim")
 
 
@@ -92,7 +97,8 @@ def _contracts(rows: Rows) -> None:
     from localcal.tasks.contract import Contract
 
     for row in rows:
-        say(f"Version {row['hash'][:12]}, {row['at']}, {row['body']['style']} style", "bold")
+        kind = row["body"]["task"] if "spec" in row["body"] else f"{row['body']['style']} style"
+        say(f"Version {row['hash'][:12]}, {row['at']}, {kind}", "bold")
         say(f"{Contract.from_body(row['body']).text}\n")
 
 
@@ -105,6 +111,8 @@ _RENDER: dict[str, Callable[[Any], None]] = {
     "decision": _decision,
     "candidates": _candidates,
     "record": _record,
+    "values": values.listed,
+    "metrics": _listing("hash", "source"),
     "ledger": reflection.ledger,
     "contracts": _contracts,
     "artefacts": _listing("id", "at", "route", "parent_id", "run_id", "in_use"),

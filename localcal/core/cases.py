@@ -1,15 +1,11 @@
 """A unit of work for any task but screening, and the values that the student gives for it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any
 
+from localcal.core.documents import Document
 from localcal.core.records import Record
-
-if TYPE_CHECKING:
-    from localcal.core.documents import Document
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +25,11 @@ class Case(Record):
     def text(self) -> str:
         pages = self.document.pages if self.document else ()
         return "\n".join([self.title, self.abstract, *pages, *self.inputs.values()])
+
+    @property
+    def characters(self) -> int:
+        """An output holds while this is unchanged."""
+        return len(self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,11 @@ class Result:
     problem: str | None = None
     output_id: int | None = None
     details: Mapping[str, str] = field(default_factory=dict)  # doi, authors, year and so on
+    passages: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.problem) or any(value.flag for value in self.values.values())
 
     def found(self, name: str) -> str:
         """The model's value, or nothing if it is flagged."""

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from localcal.core.errors import InputError
 from localcal.records.labels import Notes, Vote, parse_label, parse_notes, parse_picked
-from localcal.records.readers.roles import EXPORTED, NUMBER, Fields, Row, Rows, key
+from localcal.records.readers.roles import CELL, EXPORTED, NUMBER, Fields, Row, Rows, key
 from localcal.records.text import MAX_FIELD_CHARACTERS
 
 # What an export calls a record that came with no id.
@@ -28,7 +28,10 @@ _PLAIN = ("journal", "volume", "issue", "kind", "url")
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A record from a file. `number` is its id in the project that exported it, if one did."""
+    """A record from a file. `number` is its id in the project that exported it, if one did.
+
+    `cells` has a task's fields and inputs, as `reviewer` gave them. A column with an empty cell is among them.
+    """
 
     place: str
     source_id: str
@@ -39,6 +42,8 @@ class Entry:
     fields: dict[str, Fields]
     votes: tuple[Vote, ...]
     number: int | None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    reviewer: str = ""
 
 
 def parse_doi(text: str) -> str:
@@ -77,6 +82,15 @@ class _Parts:
                 return values
         return []
 
+    def cells(self) -> dict[str, str]:
+        """Of several columns that may hold a field, the best named is the only one read."""
+        found = {}
+        for role, names in self.layout.items():
+            if role.startswith(CELL) and names:
+                self.used.add(names[0])
+                found[role.removeprefix(CELL)] = "\n".join(self.fields.get(names[0], ()))
+        return found
+
     def one(self, role: str) -> str:
         values = self.best(role)
         return _line(values[0]) if values else ""
@@ -98,11 +112,13 @@ class EntryReader:
     """Reads one file's rows, and gathers what can be known only of the file as a whole."""
 
     columns: Mapping[str, str]
+    takes_labels: bool = True
     warnings: list[str] = field(default_factory=list)
     from_asreview: bool = False
     from_rayyan: bool = False
     has_titles: bool = False
     has_labels: bool = False
+    cells_read: set[str] = field(default_factory=set)
     _names: dict[str, None] = field(default_factory=dict)
     _mapped: set[str] = field(default_factory=set)
     _spellings: dict[str, str] = field(default_factory=dict)
@@ -147,7 +163,8 @@ class EntryReader:
             return None
         self._mapped.update(role for role in self.columns if row.layout.get(role))
         notes = parse_notes("\n".join(parts.every("notes")))
-        votes = self._votes(row, parts, notes)
+        votes, cells = self._votes(row, parts, notes) if self.takes_labels else (), parts.cells()
+        reviewer = parts.one("reviewer") if cells else ""
         title = _line(" ".join(dict.fromkeys(parts.best("title"))))
         if row.wrapped:
             texts = parts.every("abstract") if "TY" in row.fields else parts.best("abstract")
@@ -173,7 +190,8 @@ class EntryReader:
         self.from_asreview |= "time" in dict(notes.named)
         self.from_rayyan |= source_id.startswith("rayyan-")
         self.has_titles |= bool(title)
-        self.has_labels |= bool(votes or number)
+        self.has_labels |= bool(votes or number or cells)
+        self.cells_read.update(cells)
         self.from_asreview |= not number and (
             notes.from_asreview or "asreview_label" in row.layout.get("label", ())
         )
@@ -183,14 +201,17 @@ class EntryReader:
             fields["used" if used else "other"][name] = values
         self._names.update(dict.fromkeys(fields["other"]))
         own = int(number) if _NUMBER.fullmatch(number) else None
-        return Entry(row.place, source_id, title, abstract, doi, details, fields, votes, own)
+        return Entry(row.place, source_id, title, abstract, doi, details, fields, votes, own, cells, reviewer)
 
     def _finish(self, count: int) -> None:
         if not count:
             raise InputError("it holds no records.", "Check that the export is complete.")
         for role, name in self.columns.items():
             if name and role not in self._mapped:
-                raise InputError(f"it has no column {name!r}.", f"Check the name in --column {role}={name}.")
+                raise InputError(
+                    f"it has no column {name!r}.",
+                    f"Check the name in --column {role.removeprefix(CELL)}={name}.",
+                )
         self.from_asreview |= any(key(name) in ("asreviewranking", "asreviewtime") for name in self._names)
         if "-1" in self._spellings and "0" not in self._spellings and not self.from_asreview:
             raise InputError(

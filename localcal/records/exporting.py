@@ -8,6 +8,7 @@ from sqlite_utils import Database
 
 from localcal.core import files
 from localcal.core.errors import InputError
+from localcal.records import cases, value_tables
 from localcal.records.entries import STAND_IN
 from localcal.records.readers.roles import COLUMNS, EXPORTED, NUMBER, Fields, key
 from localcal.records.writers import WRITERS, Line
@@ -91,7 +92,15 @@ def export(
 
     `everything` adds the duplicates, `only` keeps the records that fit any of the given `FILTERS`, and
     `ranked` puts the highest score first. The file appears whole or not at all, for its owner alone.
+    Any task but screening has a row for each case, and formats and filters of its own.
     """
+    if task := cases.task(db):
+        files.check_target(path, endings := value_tables.endings(task), protected)
+        if everything or ranked:
+            raise InputError("`--all` and `--ranked` are for screening alone.", "Leave them out.")
+        ending = next(ending for ending in endings if path.name.lower().endswith(ending))
+        with files.replacing(path) as file, exports.snapshot(db):
+            return value_tables.write(db, task, file, ending, only)
     files.check_target(path, WRITERS, protected)
     for name in only:
         if name not in FILTERS:

@@ -11,13 +11,15 @@ from localcal.core.errors import InputError
 from localcal.core.hashing import file_sha256
 from localcal.core.progress import Progress, Step, silent
 from localcal.core.records import Picked
+from localcal.records import cases, references
+from localcal.records.documents import DocumentsReport, import_documents, sort_files
 from localcal.records.entries import EntryReader
 from localcal.records.intake import Holdings, Intake
 from localcal.records.readers.formats import open_rows
-from localcal.records.readers.roles import COLUMNS
-from localcal.records.text import check_file
+from localcal.store import cases as stored_cases
 from localcal.store import imports
 from localcal.store.connection import transaction
+from localcal.tasks.task import Task
 
 _STEP = 1000
 
@@ -49,10 +51,13 @@ class _Importer:
     picked: Picked | None
     public: bool
     progress: Progress
+    task: Task | None
 
-    def _finish(self, reader: EntryReader, intake: Intake) -> list[str]:
+    def _finish(self, reader: EntryReader, intake: Intake, first: bool) -> list[str]:
         """Do what must wait for the end of the file, and return the warnings."""
-        strays = intake.strays
+        # The first table of a task that reads full texts may name its studies by id alone.
+        by_id = first and reader.cells_read and self.task and self.task.reads_full_text
+        strays = [] if by_id else intake.strays
         if strays and not reader.has_titles and intake.without_abstract == intake.read:
             raise InputError(
                 f"{strays[0]} has no title and names no record of this project ({len(strays)} in all).",
@@ -66,31 +71,43 @@ class _Importer:
         warnings = list(reader.warnings)
         if intake.again:
             warnings.append("This file was imported before.")
-        if intake.new and not reader.has_titles:
+        if intake.new and not reader.has_titles and not reader.cells_read:
             warnings.append("No record has a title. If a column holds them, give --column title=NAME.")
         if strays:
             warnings.append(
                 f"Records with neither title nor abstract: {len(strays)}, the first at {strays[0]}."
             )
+        if self.task and reader.cells_read:
+            missing = [name for name in self.task.fields if name not in reader.cells_read]
+            if missing and len(missing) < len(self.task.fields) and self.task.expects_every_column:
+                warnings.append(
+                    f"No column was found for {', '.join(missing)}. Name one with --column FIELD=NAME."
+                )
         return warnings
 
+    def _questions(self) -> tuple[int, int]:
+        doubtful, conflicts = imports.open_questions(self.db)
+        return doubtful, conflicts + (stored_cases.disputed(self.db) if self.task else 0)
+
     def read(self, path: Path) -> ImportReport:
-        db, reader = self.db, EntryReader(self.columns)
-        source, sha256, before = self.source or path.stem, file_sha256(path), imports.open_questions(db)
+        db, task, first = self.db, self.task, not self.holdings.copies
+        reader = EntryReader(self.columns, takes_labels=not task or task.from_labels)
+        source, sha256, before = self.source or path.stem, file_sha256(path), self._questions()
         again, size, stage = imports.seen(db, sha256), path.stat().st_size, f"Reading {path.name}"
-        with open_rows(path, self.columns) as (name, rows, position):
+        with open_rows(path, {**references.usual(task), **self.columns}) as (name, rows, position):
             import_id = imports.add_import(db, path.name, sha256, name, source)
             intake = Intake(db, self.holdings, import_id, self.public, again)
+            taker = task and references.Taker(db, task, import_id, again)
             for entry in reader.entries(rows):
-                intake.take(entry)
+                record_id = intake.take(entry)
+                if taker and entry.cells:
+                    taker.take(entry, record_id)
                 if intake.read % _STEP == 0:
                     self.progress(Step(stage, min(position(), size - 1), size, "bytes"))
-        warnings = self._finish(reader, intake)
+        warnings = self._finish(reader, intake, first)
         if intake.read >= _STEP:
             self.progress(Step(stage, size, size, "bytes"))
-        doubtful, conflicts = (
-            max(0, now - was) for now, was in zip(imports.open_questions(db), before, strict=True)
-        )
+        doubtful, conflicts = (max(0, now - was) for now, was in zip(self._questions(), before, strict=True))
         return ImportReport(
             file=path.name,
             format=name,
@@ -99,7 +116,7 @@ class _Importer:
             read=intake.read,
             new=intake.new,
             duplicates=intake.read - intake.new,
-            labelled=len(intake.votes),
+            labelled=len(intake.votes) + (taker.given if taker else 0),
             without_abstract=intake.without_abstract,
             doubtful=doubtful,
             conflicts=conflicts,
@@ -116,29 +133,31 @@ def import_files(
     picked: Picked | None = None,
     public: bool = False,
     progress: Progress = silent,
-) -> list[ImportReport]:
+) -> list[ImportReport | DocumentsReport]:
     """Add the files' records and labels, and merge those that surely repeat others.
 
     `source` is the database's name, by default the file's. `columns` gives the column or tag for a role, such
     as {"title": "Name"}; an empty name leaves the role unread. `picked` says how the labelled records were
     chosen, where the file does not. `public` marks text that may be sent to a remote reflector.
+    Full texts, and folders of them, are read last, and have one report for them all.
     """
-    for role in columns or ():
-        if role not in COLUMNS:
-            raise InputError(f"A column cannot be read as {role!r}.", f"Choose from {', '.join(COLUMNS)}.")
+    task = cases.task(db)
+    chosen = references.chosen(task, columns or {})
     if picked not in (None, *get_args(Picked)):
         raise InputError(
             f"Labels cannot be picked as {picked!r}.", f"Choose from {', '.join(get_args(Picked))}."
         )
-    for path in paths:
-        check_file(path)
-    reports = []
+    files = sort_files(paths, {**references.usual(task), **chosen})
+    reports: list[ImportReport | DocumentsReport] = []
     with transaction(db):
-        importer = _Importer(db, Holdings(db), source, columns or {}, picked, public, progress)
-        for path in paths:
+        importer = _Importer(db, Holdings(db), source, chosen, picked, public, progress, task)
+        for path in files.exports:
             try:
                 reports.append(importer.read(path))
             except InputError as error:
                 cause = error.cause if error.cause.startswith(path.name) else f"{path.name}: {error.cause}"
                 raise InputError(f"{cause} Nothing was imported.", error.remedy) from None
+        if files.texts:
+            create = bool(task and task.reads_full_text)
+            reports.append(import_documents(db, files, create=create, public=public, progress=progress))
     return reports

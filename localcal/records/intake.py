@@ -42,6 +42,7 @@ class Intake:
     # The places of new records that have neither title nor abstract.
     strays: list[str] = field(default_factory=list)
     votes: list[tuple[int, tuple[Vote, ...]]] = field(default_factory=list)
+    _studies: dict[tuple[str, ...], int] = field(default_factory=dict)
     _touched: set[int] = field(default_factory=set)
     _numbers: dict[int, int] = field(default_factory=dict)
 
@@ -49,7 +50,20 @@ class Intake:
         self._index = self.holdings.index
         self._known = Known(self._index)
 
-    def take(self, entry: Entry) -> None:
+    def take(self, entry: Entry) -> int:
+        """The id of the row's record. Rows of a task's values that name one study are one record."""
+        if not entry.cells:
+            return self._take(entry)
+        study = (entry.source_id, entry.doi, entry.title, entry.abstract)
+        if study not in self._studies:
+            self._studies[study] = self._take(entry)
+            # Later rows may leave out the text.
+            for short in ((*study[:3], ""), (*study[:2], "", ""), (study[0], "", "", "")):
+                if any(short):
+                    self._studies.setdefault(short, self._studies[study])
+        return self._studies[study]
+
+    def _take(self, entry: Entry) -> int:
         self.read += 1
         self.without_abstract += not entry.abstract
         row = imports.NewRecord.of(
@@ -63,6 +77,7 @@ class Intake:
             self._touched.add(self._index.unique[record_id])
         if entry.votes:
             self.votes.append((record_id, entry.votes))
+        return record_id
 
     def _place(self, entry: Entry, citation: Citation, copy: int | None) -> tuple[Placing, bool]:
         """Where a row belongs, and whether it counts as a record that a search found."""

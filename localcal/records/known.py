@@ -49,16 +49,29 @@ class Known:
                 return Placing((one.id, EXPORTED_HERE))
         return None
 
+    def _by_id(self, entry: Entry, citation: Citation) -> Placing | None:
+        """A row of values that repeats a record's id and title is no second find of it."""
+        for one in self._named(("id", entry.source_id)):
+            if one.letters == citation.letters and identifiers(one, citation) is not False:
+                return Placing((one.id, "same id"))
+        return None
+
     def place(self, entry: Entry, citation: Citation) -> Placing | None:
         """The record that a row points at. None leaves the row to the usual matching."""
         if placing := self._exported(entry, citation):
             return placing
         names = _names(citation)
         only_a_label = (
-            entry.votes and len(names) == 1 and not (entry.abstract or entry.details or entry.number)
+            (entry.votes or entry.cells)
+            and len(names) == 1
+            and not (entry.abstract or entry.details or entry.number)
         )
+        if (
+            entry.cells and entry.source_id.isdecimal()
+        ):  # PubMed Central's ids come with and without their letters
+            names.append(("id", f"PMC{entry.source_id}"))
         if "authors" in entry.details or (entry.title and not only_a_label):
-            return None
+            return self._by_id(entry, citation) if entry.cells else None
         several = ""
         for name in names:
             fits = [one for one in self._named(name) if _fits(one, citation)]

@@ -52,16 +52,16 @@ def _cells(line: Line) -> dict[str, Any]:
     return line.values | {name: "; ".join(values) for name, values in line.others.items()}
 
 
-def _further(rows: Iterable[Iterable[str]]) -> list[str]:
-    return [name for name in {name: None for row in rows for name in row} if name not in EXPORTED]
+def _further(rows: Iterable[Iterable[str]], own: Sequence[str]) -> list[str]:
+    return [name for name in {name: None for row in rows for name in row} if name not in own]
 
 
 def write_csv(file: BinaryIO, lines: Lines, own: Sequence[str] = EXPORTED) -> None:
-    extra = _further(line.others for line in lines())
+    extra = _further((line.others for line in lines()), own)
     header = [*own, *extra]
     # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-    text.write(",".join(own))
+    csv.writer(text, lineterminator="").writerow(map(guard, own))
     # Quoting every text keeps it in one cell where Excel expects semicolons, too.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     text.write("," if extra else "")
@@ -80,17 +80,18 @@ def _spread(line: Line) -> dict[str, Any]:
     return cells
 
 
-def write_xlsx(file: BinaryIO, lines: Lines) -> None:
+def write_xlsx(file: BinaryIO, lines: Lines, own: Sequence[str] = EXPORTED) -> None:
     from xlsxwriter import Workbook
 
-    columns = {name: index for index, name in enumerate([*EXPORTED, *_further(map(_spread, lines()))])}
+    columns = {name: index for index, name in enumerate([*own, *_further(map(_spread, lines()), own)])}
     # Otherwise the text would pass through the system's temporary folder.
     with Workbook(file, {"in_memory": True, "use_zip64": True}) as book:
         sheet, bold = book.add_worksheet("records"), book.add_format({"bold": True})
         for name, column in columns.items():
             sheet.write_string(0, column, name, bold)
         sheet.freeze_panes(1, 0)
-        sheet.set_column(columns["title"], columns["abstract"], 60)
+        for name in ("title", "abstract"):
+            sheet.set_column(columns[name], columns[name], 60)
         for row, line in enumerate(lines(), 1):
             for name, value in _spread(line).items():
                 if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):

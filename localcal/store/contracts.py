@@ -10,7 +10,7 @@ def latest(db: Database) -> Row | None:
     """The last version, and whether it is `frozen`."""
     return first(
         db,
-        """SELECT *, EXISTS (SELECT 1 FROM runs WHERE contract = contracts.hash)
+        """SELECT *, EXISTS (SELECT 1 FROM runs WHERE contract = contracts.hash AND kind != 'draft')
             OR EXISTS (SELECT 1 FROM artefacts WHERE contract = contracts.hash) AS frozen
         FROM contracts ORDER BY id DESC""",
         decode=["body"],

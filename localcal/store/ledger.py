@@ -43,12 +43,19 @@ def listed(db: Database, key: str | None = None) -> list[Row]:
 
 
 def private_texts(db: Database) -> Iterator[tuple[int, str]]:
-    """What may not leave, under its unique record's id: each private row, and all that reviewers wrote."""
+    """What may not leave, under its unique record's id: each private row and full text, and all that people wrote."""
     yield from db.execute(
         """SELECT coalesce(duplicate_of, id), replace(title, char(10), ' ') || char(10) || abstract || ' '
             || source_id || ' ' || details || ' ' || coalesce(json_extract(fields, '$.other'), '')
         FROM records WHERE NOT public AND NOT erased
         UNION ALL
         SELECT coalesce(duplicate_of, record_id), reason || char(10) || note
-        FROM labels JOIN records ON records.id = record_id WHERE reason != '' OR note != ''"""
+        FROM labels JOIN records ON records.id = record_id WHERE reason != '' OR note != ''
+        UNION ALL
+        SELECT unique_id, char(10) || text FROM pages JOIN documents d ON d.id = document_id
+        JOIN members m ON m.id = d.record_id WHERE NOT d.public
+        UNION ALL
+        SELECT unique_id, char(10) || inputs || ' ' || value
+        FROM (SELECT record_id, inputs, value FROM reference_values UNION SELECT record_id, inputs, '' FROM cases)
+        JOIN members m ON m.id = record_id"""
     )

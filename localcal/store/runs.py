@@ -90,6 +90,7 @@ def looks(db: Database) -> int:
     """How many times held-out labels have been compared with predictions."""
     return int(
         db.execute(
-            "SELECT count(*) FROM runs WHERE EXISTS (SELECT 1 FROM truths WHERE run_id = runs.id)"
+            """SELECT count(*) FROM runs WHERE EXISTS (SELECT 1 FROM truths WHERE run_id = runs.id)
+            OR EXISTS (SELECT 1 FROM marks WHERE run_id = runs.id)"""
         ).fetchone()[0]
     )

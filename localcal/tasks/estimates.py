@@ -60,20 +60,41 @@ def share(rows: Sequence[Marked], count: Callable[[Marked], tuple[float, int]]) 
 
 def resampled(rows: Sequence[Row], statistic: Callable[[Sequence[Row]], float | None]) -> Figure:
     """Any statistic, with the percentiles of a seeded bootstrap over records."""
+    groups = by_record(rows)
+    return _bootstrap(rows, lambda pick: statistic([row for at in pick for row in groups[at]]))
+
+
+def tallied(
+    rows: Sequence[Marked],
+    tally: Callable[[Marked], Mapping[Any, float]],
+    statistic: Callable[[Mapping[Any, float]], float | None],
+) -> Figure:
+    """`resampled`, and far quicker, for a statistic of counts that add up over the cases."""
     import numpy as np
 
-    value = statistic(rows) if rows else None
+    tallies = [[tally(row) for row in own] for own in by_record(rows)]
+    keys = sorted({key for own in tallies for one in own for key in one})
+    counts = np.array([[sum(one.get(key, 0) for one in own) for key in keys] for own in tallies], float)
+    return _bootstrap(
+        rows, lambda pick: statistic(dict(zip(keys, counts[pick].sum(axis=0).tolist(), strict=True)))
+    )
+
+
+def _bootstrap(rows: Sequence[Marked], statistic: Callable[[Any], float | None]) -> Figure:
+    """`statistic` is given the places of the records that were drawn."""
+    import numpy as np
+
+    size, random = len(by_record(rows)), np.random.RandomState(0)
+    value = statistic(np.arange(size)) if rows else None
     if value is None or not math.isfinite(value):
         return Figure(None, len(rows))
-    groups = by_record(rows)
-    picks = np.random.RandomState(0).randint(len(groups), size=(DRAWS, len(groups)))
-    drawn = np.array([statistic([row for at in pick for row in groups[at]]) for pick in picks], float)
+    drawn = np.array([statistic(random.randint(size, size=size)) for _ in range(DRAWS)], float)
     drawn = drawn[np.isfinite(drawn)]
     # A sample with no spread says nothing of how far the figure could move.
     if not len(drawn) or np.ptp(drawn) < 1e-12:
         return Figure(float(value), len(rows))
     low, high = np.quantile(drawn, [0.025, 0.975])
-    return Figure(float(value), len(rows), (min(float(low), value), max(float(high), value)))
+    return Figure(float(value), len(rows), (float(min(low, value)), float(max(high, value))))
 
 
 def by_record(rows: Sequence[Row]) -> list[list[Row]]:

@@ -6,8 +6,7 @@ from localcal.core.records import Record
 from localcal.tasks.contract import Contract, Policy
 from localcal.tasks.harness import Mark, Output
 from localcal.tasks.ranking import placements
-
-SEPARATION = "separation"
+from localcal.tasks.scoring import SEPARATION as SEPARATION
 
 Metric = Callable[[Contract, Sequence[Record], Sequence[Output]], list[Mark]]
 

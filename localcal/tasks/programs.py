@@ -8,6 +8,7 @@ from localcal.core.prompts import Message
 from localcal.core.text import defuse
 from localcal.tasks.contract import Contract
 from localcal.tasks.harness import Demo, Harness
+from localcal.tasks.kinds import SCREENING
 from localcal.tasks.styles import INSTRUCTIONS
 
 _INPUTS = {
@@ -23,11 +24,17 @@ _OUTPUTS = {
     "label": {"label": "include or exclude."},
     "checklist": {"answer": "Yes or No."},
 }
+_ANY_TASK = (
+    {"rules": "The task's frozen rules.", "text": "The record, or the passages chosen from its full text."},
+    {"answer": "The reply that the instructions ask for."},
+)
 
 
-def signature(style: str, instructions: str) -> Any:
-    inputs = {name: (str, dspy.InputField(desc=text)) for name, text in _INPUTS.items()}
-    outputs = {name: (str, dspy.OutputField(desc=text)) for name, text in _OUTPUTS[style].items()}
+def signature(style: str | None, instructions: str) -> Any:
+    """Only screening has a `style`."""
+    given, wanted = (_INPUTS, _OUTPUTS[style]) if style else _ANY_TASK
+    inputs = {name: (str, dspy.InputField(desc=text)) for name, text in given.items()}
+    outputs = {name: (str, dspy.OutputField(desc=text)) for name, text in wanted.items()}
     return dspy.Signature({**inputs, **outputs}, instructions)
 
 
@@ -38,10 +45,11 @@ def example(contract: Contract, demo: Demo) -> Any:
 
 def build(contract: Contract, harness: Harness) -> Any:
     """One predictor per component. Demonstrations go to the one that gives the label."""
-    program = dspy.Module()
+    program, style = dspy.Module(), contract.style if contract.task == SCREENING else None
     for name, text in harness.parts.items():
-        setattr(program, name, dspy.Predict(signature(contract.style, text)))
-    labeller(program).demos = [example(contract, demo) for demo in harness.demos]
+        setattr(program, name, dspy.Predict(signature(style, text)))
+    if harness.demos:
+        labeller(program).demos = [example(contract, demo) for demo in harness.demos]
     return program
 
 
@@ -51,7 +59,8 @@ def labeller(program: Any) -> Any:
 
 def harness_of(program: Any) -> Harness:
     parts = {name: predictor.signature.instructions for name, predictor in program.named_predictors()}
-    demos = (Demo(**{name: demo[name] for name in Demo.__annotations__}) for demo in labeller(program).demos)
+    shown = (demo for predictor in program.predictors() for demo in predictor.demos)
+    demos = (Demo(**{name: demo[name] for name in Demo.__annotations__}) for demo in shown)
     return Harness(parts, tuple(demos))
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -35,7 +35,7 @@ def _shorten(text: str, words: int) -> str:
     return " ".join(text.split()[:words])
 
 
-def _gist(rule: str) -> str:
+def gist(rule: str) -> str:
     """A long criterion without its asides, and ended at a comma if it is still long. The prefix has all of it."""
     if len(rule.split()) > QUOTED_WORDS // 2:
         rule = re.sub(r"\s*\([^()]*\)", "", rule).strip() or rule
@@ -44,6 +44,32 @@ def _gist(rule: str) -> str:
     start = _shorten(rule, QUOTED_WORDS)
     clause = re.fullmatch(r"((?:\S+ ){4,}\S+)[,;:](?: .*)?", start)
     return clause[1] if clause else start
+
+
+def joined(support: Collection[float]) -> float:
+    """Log-odds of passing every criterion, from those of passing each.
+
+    It takes the geometric mean of the chances, so one clear failure counts for more than many clear passes.
+    """
+    passing = min(
+        -sum(max(-value, 0) + math.log1p(math.exp(-abs(value))) for value in support) / len(support), -1e-15
+    )
+    return passing - math.log(-math.expm1(passing))
+
+
+def clauses(contract: Contract) -> dict[str, str]:
+    return {
+        f"{side}_{number}": rule
+        for side, rules in (("include", contract.include), ("exclude", contract.exclude))
+        for number, rule in enumerate(rules, 1)
+    }
+
+
+def require_criteria(contract: Contract) -> None:
+    if not contract.include:
+        raise ContractError(
+            "The review has no inclusion criteria.", "Add them under [criteria] in review.toml."
+        )
 
 
 class Style(ABC, Generic[Unit]):
@@ -64,6 +90,10 @@ class Style(ABC, Generic[Unit]):
     @abstractmethod
     def stratum(self, record: Unit) -> str: ...
 
+    def take_turns(self, harnesses: Sequence[Harness]) -> bool:
+        """Whether these harnesses have one prefix, so that a record can be put to each in turn at no cost."""
+        return self.shares_reading
+
     def unreadable(self, record: Unit) -> str | None:
         """Why the record goes to a person without being put to the model, in fixed words."""
         return None
@@ -82,6 +112,9 @@ class Style(ABC, Generic[Unit]):
 class Screening(Style[Record]):
     @abstractmethod
     def prefix(self, harness: Harness) -> Prefix: ...
+
+    def take_turns(self, harnesses: Sequence[Harness]) -> bool:
+        return len({self.prefix(harness) for harness in harnesses}) == 1
 
     def stratum(self, record: Record) -> str:
         return record.label or ""
@@ -104,11 +137,7 @@ class Checklist(Screening):
 
     def __init__(self, contract: Contract) -> None:
         super().__init__(contract)
-        self.rules = {
-            f"{side}_{number}": rule
-            for side, rules in (("include", contract.include), ("exclude", contract.exclude))
-            for number, rule in enumerate(rules, 1)
-        } | {OVERALL: "The criteria as a whole"}
+        self.rules = clauses(contract) | {OVERALL: "The criteria as a whole"}
         self._system = Message(
             "system",
             "You screen studies for a systematic review. Answer each question about the study with Yes or No."
@@ -119,7 +148,7 @@ class Checklist(Screening):
         # Questions that begin alike are cheaper, since llama.cpp reads their common start once.
         forms = {"include": "Does the abstract mention {}?", "exclude": 'Does this describe the study: "{}"?'}
         parts = {
-            name: forms[name.partition("_")[0]].format(_gist(rule))
+            name: forms[name.partition("_")[0]].format(gist(rule))
             for name, rule in self.rules.items()
             if name != OVERALL
         }
@@ -148,12 +177,7 @@ class Checklist(Screening):
             f"{name} {'yes' if value > 0 else 'no'}: {_shorten(self.rules[name], 6)}"
             for name, value in odds.items()
         )
-        # The geometric mean of the chances of passing: one clear failure counts for more than many clear passes.
-        support = self.support(Output(odds)).values()
-        passing = min(
-            -sum(max(-value, 0) + math.log1p(math.exp(-abs(value))) for value in support) / len(odds), -1e-15
-        )
-        margin = passing - math.log(-math.expm1(passing))
+        margin = joined(self.support(Output(odds)).values())
         return Output(odds, margin, "include" if margin >= 0 else "exclude", checks)
 
 
@@ -241,10 +265,7 @@ class Paper(_Instructed):
 def style_of(contract: Contract) -> Style[Any]:
     if contract.task != SCREENING:
         return kind(contract.task)(contract)
-    if not contract.include:
-        raise ContractError(
-            "The review has no inclusion criteria.", "Add them under [criteria] in review.toml."
-        )
+    require_criteria(contract)
     styles: dict[str, type[Checklist | Paper | Direct]] = {
         "checklist": Checklist,
         "paper": Paper,

@@ -1,12 +1,12 @@
 """What a kind of task supplies. Everything else, from import to the bundle, is shared."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from localcal.core.cases import Case, Result
-from localcal.core.prompts import Answer, Prompt
+from localcal.core.prompts import Answer, Prompt, Reading
 from localcal.core.records import Record
 from localcal.tasks.contract import DEFAULT_CONTEXT, Contract
 from localcal.tasks.estimates import Figure, Marked
@@ -24,11 +24,13 @@ class Setting:
     """Where a task is at work. `context` is in tokens.
 
     `corpus` loads all the project's records, and `search` gives the ids of those that an FTS5 query finds.
+    During `fit`, `ask` puts prompts to the student, each with the id of the record that it quotes.
     """
 
     context: int = DEFAULT_CONTEXT
     corpus: Callable[[], Sequence[Record]] = tuple
     search: Callable[[str], Set[int]] = lambda query: frozenset()
+    ask: Callable[[Sequence[Prompt], Sequence[int]], Iterator[Reading]] | None = None
 
 
 class Task(Style[Case]):
@@ -44,8 +46,10 @@ class Task(Style[Case]):
     aliases: Mapping[str, tuple[str, ...]] = {}  # other column names for a field, an input, "id" or "title"
     choices: Mapping[str, tuple[str, ...]] = {}  # the options of each field that has some
     reads_full_text = False  # whether a case comes with its document
-    from_labels = False  # whether people's values are screening's labels, in `case.label`
+    from_labels = False  # whether the references are screening's includes, each with "yes" as its first field
+    expects_every_column = False  # whether a table with only some of the fields earns a warning
     confirmable = True  # whether people confirm each case's output
+    largest_part: int | None = 59  # the most records that training and validation take unless told
     longest_part = 300
 
     def __init__(self, contract: Contract, setting: Setting | None = None) -> None:
@@ -78,6 +82,14 @@ class Task(Style[Case]):
         `cells` has each field that the table has a column for, even if empty. A field left out has no reference.
         """
 
+    def usable(self, reference: Mapping[str, str]) -> dict[str, str]:
+        """The stored values that the present rules still have a place for."""
+        return {name: reference[name] for name in self.fields if name in reference}
+
+    def settled(self, case: Case) -> bool:
+        """Whether people have given all that the model would."""
+        return bool(case.reference) and not self.from_labels
+
     def stratum(self, record: Case) -> str:
         """The class that splits and minibatches keep in balance."""
         return ""
@@ -98,6 +110,10 @@ class Task(Style[Case]):
         """What the search raises. It sees outputs before any decision layer."""
         return self.marks(cases, outputs)
 
+    def overall(self, marks: Sequence[Mark]) -> float:
+        """What a decision layer must not lower."""
+        return sum(mark.score for mark in marks) / len(marks)
+
     @abstractmethod
     def figures(self, rows: Sequence[Marked]) -> dict[str, Figure]:
         """Held-out figures from the stored marks alone. The mean score is added to them."""
@@ -109,6 +125,9 @@ class Task(Style[Case]):
     def decide(self, fitted: Fitted, case: Case, output: Output) -> Output:
         """The output as the decision layer changes it."""
         return output
+
+    def decided(self, fitted: Fitted | None, case: Case, output: Output) -> Output:
+        return output if fitted is None or not output.answered else self.decide(fitted, case, output)
 
     def formats(self) -> Mapping[str, Format]:
         """Exports for other tools, by the ending of the file's name: a sheet for CSV, or plain text."""

@@ -1,7 +1,7 @@
 """Which of the files named to `import` are full texts, and which are lists of records."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from localcal.core.errors import InputError
 from localcal.records.documents.reading import is_pdf
 from localcal.records.readers.formats import open_rows
+from localcal.records.readers.roles import Columns
 from localcal.records.readers.tables import has_header
 from localcal.records.text import check_file, open_text
 
@@ -40,7 +41,7 @@ def _is_table(head: str) -> bool:
     )  # fmt: skip
 
 
-def _is_export(path: Path, columns: Mapping[str, str]) -> bool:
+def _is_export(path: Path, columns: Columns) -> bool:
     with open_text(path) as file:
         head = file.read(50_000)
     with suppress(InputError), open_rows(path, columns) as (name, _, _):
@@ -52,7 +53,7 @@ def _is_export(path: Path, columns: Mapping[str, str]) -> bool:
     return not _SECTION.search(head) and (has_header(head, columns) or _is_table(head))
 
 
-def _is_full_text(path: Path, columns: Mapping[str, str], named: bool) -> bool:
+def _is_full_text(path: Path, columns: Columns, named: bool) -> bool:
     """A file that cannot be looked into goes to the reader that will say why."""
     suffix = path.suffix.lower()
     try:
@@ -63,7 +64,7 @@ def _is_full_text(path: Path, columns: Mapping[str, str], named: bool) -> bool:
         return not named or suffix in SUFFIXES[:-1]
 
 
-def sort_files(paths: Sequence[Path], columns: Mapping[str, str] | None = None) -> Files:
+def sort_files(paths: Sequence[Path], columns: Columns | None = None) -> Files:
     """A folder gives the full texts in it and below it. A `.txt` file is an export if its content is one."""
     files = Files()
     for path in paths:

@@ -1,7 +1,7 @@
 """The content of a file decides its format, since `.txt` may be any of several."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TextIO
 
 from localcal.core.errors import InputError
 from localcal.records.readers import jsonl, markup, tables, tagged
-from localcal.records.readers.roles import Rows, key
+from localcal.records.readers.roles import Columns, Rows, key
 from localcal.records.text import check_file, open_text
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -23,7 +23,7 @@ _SIGNS = {
 }
 
 
-def _format(head: str, columns: Mapping[str, str]) -> str:
+def _format(head: str, columns: Columns) -> str:
     """The format whose sign comes first. A table's cell can hold any sign, but only below the header."""
     if not head.strip():
         raise InputError("it is empty.", "Check that the export is complete.")
@@ -41,10 +41,12 @@ def _read_bibtex(file: TextIO) -> Rows:
     return read_bibtex(file)
 
 
-def _mapped(rows: Rows, columns: Mapping[str, str]) -> Rows:
+def _mapped(rows: Rows, columns: Columns) -> Rows:
     for row in rows:
         chosen = {
-            role: tuple(tag for tag in row.fields if key(tag) == key(name)) for role, name in columns.items()
+            role: tuple(tag for tag in row.fields if key(tag) == key(name))
+            for role, name in columns.items()
+            if isinstance(name, str)
         }
         yield replace(row, layout={**row.layout, **chosen})
 
@@ -59,7 +61,7 @@ _READERS = {
 
 
 @contextmanager
-def open_rows(path: Path, columns: Mapping[str, str]) -> Iterator[tuple[str, Rows, Callable[[], int]]]:
+def open_rows(path: Path, columns: Columns) -> Iterator[tuple[str, Rows, Callable[[], int]]]:
     """The name of the file's format, its rows, and a way to ask how many bytes have been read."""
     check_file(path)
     with path.open("rb") as raw:

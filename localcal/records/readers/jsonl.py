@@ -1,10 +1,10 @@
 """JSON Lines: one object to a line, with keys named as a table's columns are."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from localcal.core.errors import InputError
-from localcal.records.readers.roles import Layout, Row, Rows, layout_of
+from localcal.records.readers.roles import Columns, Layout, Row, Rows, layout_of
 
 
 def _text(value: object) -> str:
@@ -16,7 +16,7 @@ def _text(value: object) -> str:
     return text.encode(errors="replace").decode()  # half of a surrogate pair cannot be stored
 
 
-def read_jsonl(file: Iterable[str], columns: Mapping[str, str]) -> Rows:
+def read_jsonl(file: Iterable[str], columns: Columns) -> Rows:
     layouts: dict[tuple[str, ...], Layout] = {}
     for number, line in enumerate(file, 1):
         if not line.strip():

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 Fields = dict[str, list[str]]
 # For each role, the fields that may play it, best first.
 Layout = Mapping[str, tuple[str, ...]]
+# For a role, the column that the user chose, or names to try before the usual ones.
+Columns = Mapping[str, str | tuple[str, ...]]
+CELL = "cell:"  # starts the role of a column that holds one of a task's fields or inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,13 +91,18 @@ def key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def layout_of(names: Iterable[str], columns: Mapping[str, str]) -> Layout:
+def layout_of(names: Iterable[str], columns: Columns) -> Layout:
     """The roles of a table's columns. `columns` has the user's own choices."""
     spelt: dict[str, list[str]] = {}
     for name in names:
         spelt.setdefault(key(name), []).append(name)
     known = dict(COLUMNS)
     if key(NUMBER) in spelt and "picked" in spelt:
+        # What screening exported is no reference for another task, unless the user says so.
+        columns = {
+            role: names if isinstance(names, str) else tuple(name for name in names if name not in EXPORTED)
+            for role, names in columns.items()
+        }
         known = _OWN | roles(note="asreviewnote note")
     elif "ti" in spelt and ("pt" in spelt or "ut" in spelt):
         known |= {role: tuple(map(key, tags)) for role, tags in WEB_OF_SCIENCE.items()}
@@ -104,9 +112,12 @@ def layout_of(names: Iterable[str], columns: Mapping[str, str]) -> Layout:
     if "asreviewlabel" in spelt and (key(NUMBER) not in spelt or "asreviewtime" in spelt):
         known["label"] = ("asreviewlabel",)
     known["number"] = (key(NUMBER),)
-    chosen = {key(name) for name in columns.values()}
+    wanted = {role: (names,) if isinstance(names, str) else names for role, names in columns.items()}
+    chosen = {key(name) for names in wanted.values() for name in names}
     known = {role: tuple(name for name in listed if name not in chosen) for role, listed in known.items()}
-    known |= {role: (key(name),) if name else () for role, name in columns.items()}
+    for role, listed in wanted.items():
+        usual = () if isinstance(columns[role], str) else known.get(role, ())
+        known[role] = (*dict.fromkeys(key(name) for name in listed if name), *usual)
     layout = {
         role: tuple(name for one in listed for name in spelt.get(one, ())) for role, listed in known.items()
     }
@@ -114,6 +125,10 @@ def layout_of(names: Iterable[str], columns: Mapping[str, str]) -> Layout:
 
 
 def names_records(layout: Layout) -> bool:
-    """Whether rows with these roles hold a record, or a label for one."""
+    """Whether rows with these roles hold a record, or a label or a value for one."""
     named = not layout.keys().isdisjoint(("id", "doi", "pmid", "number"))
-    return "title" in layout or "abstract" in layout or (named and "label" in layout)
+    return "title" in layout or "abstract" in layout or (named and any(map(_says, layout)))
+
+
+def _says(role: str) -> bool:
+    return role == "label" or role.startswith(CELL)

@@ -3,7 +3,7 @@
 import csv
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from localcal.core.errors import InputError
 from localcal.records.cells import CONTINUED, unguard
-from localcal.records.readers.roles import Fields, Row, Rows, key, layout_of, names_records
+from localcal.records.readers.roles import Columns, Fields, Row, Rows, key, layout_of, names_records
 from localcal.records.text import MAX_FIELD_CHARACTERS, check_size
 
 Cells = Sequence[str]
@@ -27,7 +27,7 @@ _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _ONE_COLUMN = "\x1f"
 
 
-def _header(rows: Iterable[Cells], columns: Mapping[str, str]) -> tuple[int, int]:
+def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, int]:
     """How many roles the likeliest header names (0 if there is none), and its position."""
     best = (0, 0)
     for position, cells in enumerate(rows):
@@ -37,7 +37,7 @@ def _header(rows: Iterable[Cells], columns: Mapping[str, str]) -> tuple[int, int
     return best
 
 
-def has_header(text: str, columns: Mapping[str, str]) -> bool:
+def has_header(text: str, columns: Columns) -> bool:
     lines = text.split("\n")[:HEADER_ROWS]
     score, position = _header((re.split(r"[,;\t|]", line) for line in lines), columns)
     return score > 1 or (score == 1 and position == 0)
@@ -54,7 +54,7 @@ def _no_header(rows: Iterable[Cells]) -> InputError:
     )
 
 
-def _rows(table: Iterable[Cells], position: int, columns: Mapping[str, str], sheet: str = "") -> Rows:
+def _rows(table: Iterable[Cells], position: int, columns: Columns, sheet: str = "") -> Rows:
     numbered = islice(enumerate(table, 1), position, None)
     header = next(numbered)[1]
     names = [" ".join(cell.split()) or f"column {index}" for index, cell in enumerate(header, 1)]
@@ -117,7 +117,7 @@ def _one_record_to_a_line(file: TextIO, position: int) -> bool:
     return all(len(cells) >= width and not any(cells[width:]) for cells in rows if any(cells))
 
 
-def read_delimited(file: TextIO, columns: Mapping[str, str]) -> Rows:
+def read_delimited(file: TextIO, columns: Columns) -> Rows:
     csv.field_size_limit(MAX_FIELD_CHARACTERS)
     tops: dict[str, list[Cells]] = {separator: [] for separator in ",;\t|"}
     for separator, top in tops.items():
@@ -155,7 +155,7 @@ def _cell(value: object) -> str:
     return str(value).replace("\r\n", "\n")
 
 
-def read_workbook(path: Path, columns: Mapping[str, str]) -> Rows:
+def read_workbook(path: Path, columns: Columns) -> Rows:
     """The records of every sheet that has any."""
     tops: list[Cells] = []
     found = False

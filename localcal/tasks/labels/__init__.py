@@ -1,0 +1,1 @@
+"""The kinds whose values are labels, scored under a cost matrix."""
