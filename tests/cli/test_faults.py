@@ -39,6 +39,7 @@ def run(code, traceback=""):
         ("Dying()", 0, "in fail"),
         ("logging.getLogger('dspy').error(secret); warnings.warn(secret)", 0, ""),
         ("raise KeyboardInterrupt", 130, "Stopped."),
+        ("raise OSError(28, 'No space left', 'a.csv')", 1, "a.csv: No space left. Free some disk space"),
         ("raise MemoryError(secret)", 1, "out of memory"),
         (
             "sqlite3.connect(threading.__file__ + '/review.db')",

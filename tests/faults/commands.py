@@ -18,6 +18,11 @@ STAGES = {
         ["-C review evaluate", "-C review run", "-C review bundle full.zip --with-text"],
     ),
     "encrypted": ("calibrated", ["-C review encrypt"]),
+    "sampled": ("imported", ["-C review sample draw 10"]),
+    "shared": (
+        "finished",
+        ["restore full.zip copy", "-C copy import second.csv", "-C copy sample draw 6", "-C copy decide"],
+    ),
     "bundled": ("finished", []),  # without its project
 }
 
@@ -37,14 +42,16 @@ COMMANDS = {
     "init encrypted": Command(
         "nothing", "init review --criteria criteria.txt --encrypt", 2, "already holds a project"
     ),
-    "import": Command("empty", "-C review import first.csv", 8),
-    "import more": Command("finished", "-C review import second.csv", 8),
+    "import": Command("empty", "-C review import first.csv", 6),
+    "import more": Command("finished", "-C review import second.csv", 6),
     "split": Command("imported", "-C review split", 4),
-    "calibrate": Command("imported", "-C review calibrate --budget 1", 10),
+    "calibrate": Command("imported", "-C review calibrate --budget 1", 8),
     "evaluate": Command("calibrated", "-C review evaluate", 6),
-    "run": Command("calibrated", "-C review run", 12),
+    "run": Command("calibrated", "-C review run", 8),
     "run encrypted": Command("encrypted", "-C review run", 2),
-    "erase": Command("finished", "-C review erase src-1 --yes", 10, "src-1"),
+    "review": Command("sampled", "-C review decide", 6),
+    "merge": Command("shared", "-C review merge copy", 6),
+    "erase": Command("finished", "-C review erase src-1 --yes", 8, "src-1"),
     "encrypt": Command("finished", "-C review encrypt", 4, "A new passphrase is needed"),
     "upgrade": Command("format 1", "-C review status", 9),
     "artefact": Command("finished", "-C review artefact out.json", 3),
@@ -58,6 +65,7 @@ COMMANDS = {
 RESULTS = (
     "SELECT id, source_id, title, abstract, duplicate_of, erased FROM records",
     "SELECT * FROM decisions",
+    "SELECT record_id, reviewer, note, count(*) FROM votes GROUP BY 1, 2",
     "SELECT * FROM conflicts",
     "SELECT hash FROM contracts",
     "SELECT * FROM split_members",

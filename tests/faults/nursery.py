@@ -24,9 +24,11 @@ from collections import Counter
 from pathlib import Path
 
 import sqlcipher3
+import typer
 
 from localcal.calibration import student
-from localcal.cli.main import main
+from localcal.cli.common import opened
+from localcal.cli.main import app, main
 from localcal.store import connection
 from tests import fakes
 from tests.faults.commands import row_counts
@@ -97,6 +99,14 @@ def obey_permissions():
     if os.geteuid() == 0:
         version_3, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
         assert ctypes.CDLL(None).capset(version_3, nothing) == 0
+
+
+@app.command()
+def decide(context: typer.Context):
+    """`review --sample`, with a script for the reviewer."""
+    with opened(context) as project, project.review("Reviewer A", mode="sample") as sitting:
+        while sitting.current:
+            sitting.decide("exclude" if sitting.current.card.id % 3 else "include", note="checked")
 
 
 def command(request):
