@@ -57,13 +57,22 @@ class FakeBackend:
     def _answer(self, prompt, ask):
         values, logprobs = {}, {}
         for slot in ask.slots:
-            if slot.options:
+            if slot.options and len(slot.options) != 2:
+                draw = np.random.RandomState(zlib.crc32((prompt.body + ask.text + slot.name).encode()))
+                logits = draw.normal(size=len(slot.options))
+                logprobs[slot.name] = dict(
+                    zip(slot.options, logits - np.logaddexp.reduce(logits), strict=True)
+                )
+                values[slot.name] = slot.options[logits.argmax()]
+            elif slot.options:
                 odds = self.odds(prompt, ask)
                 logprobs[slot.name] = dict(zip(slot.options, -np.logaddexp(0, [-odds, odds]), strict=True))
                 values[slot.name] = slot.options[odds < 0]
             elif prompt.temperature:
                 text = self.proposals[prompt.seed % len(self.proposals)]
                 values[slot.name] = f" {text.removesuffix(slot.stop[0])}"
+            elif slot.name == "quote":
+                values[slot.name] = self.quote(prompt, ask)
             else:
                 values[slot.name] = f"- {' '.join(prompt.body.split()[:4])}\n- design checked"
         return Answer(values, logprobs, len(prompt.body) // 4 + len(ask.text) // 4, len(values))
@@ -72,6 +81,10 @@ class FakeBackend:
         keyword = next((word for word in KEYWORDS if word in ask.text), "stroke")
         noise = random.Random(zlib.crc32((prompt.body + ask.text).encode())).gauss(0, self.noise)
         return (2 if keyword in prompt.body else -2) + noise
+
+    def quote(self, prompt, ask):
+        """The start of the body's longest line."""
+        return " ".join(max(prompt.body.splitlines(), key=len).split()[:5])
 
     def close(self):
         pass

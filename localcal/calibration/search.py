@@ -215,7 +215,9 @@ class Search:
         runs.expose(self._runner.db, self._runner.run_id, (record.id for record in shown), "reflector")
         harness = self._harness({**parent.harness.parts, component: text})
         tried = any(one.harness == harness for one in self.candidates)
-        private = parent.private or any(not record.public for record in shown)
+        # A local reflector may see a case's full text and people's values, which are private even for a public record.
+        in_detail = self._request is TaskRequest and not self._reflector.remote
+        private = parent.private or any(in_detail or not record.public for record in shown)
         self._pending = Candidate(number, parent.number, component, harness, private)
         self.candidates.append(self._pending)
         refusal = "no text in the reply" if not text else "tried before" if tried else None

@@ -83,16 +83,17 @@ class _Importer:
                 warnings.append(
                     f"No column was found for {', '.join(missing)}. Name one with --column FIELD=NAME."
                 )
+        if reader.cells_read and (disputed := stored_cases.disputed(self.db)):
+            warnings.append(
+                f"Cases on which people's values disagree: {disputed}. A disputed field has no reference until you "
+                "import a correction, or settle it with `localcal run` and `localcal review`."
+            )
         return warnings
-
-    def _questions(self) -> tuple[int, int]:
-        doubtful, conflicts = imports.open_questions(self.db)
-        return doubtful, conflicts + (stored_cases.disputed(self.db) if self.task else 0)
 
     def read(self, path: Path) -> ImportReport:
         db, task, first = self.db, self.task, not self.holdings.copies
         reader = EntryReader(self.columns, takes_labels=not task or task.from_labels)
-        source, sha256, before = self.source or path.stem, file_sha256(path), self._questions()
+        source, sha256, before = self.source or path.stem, file_sha256(path), imports.open_questions(db)
         again, size, stage = imports.seen(db, sha256), path.stat().st_size, f"Reading {path.name}"
         with open_rows(path, {**references.usual(task), **self.columns}) as (name, rows, position):
             import_id = imports.add_import(db, path.name, sha256, name, source)
@@ -107,7 +108,9 @@ class _Importer:
         warnings = self._finish(reader, intake, first)
         if intake.read >= _STEP:
             self.progress(Step(stage, size, size, "bytes"))
-        doubtful, conflicts = (max(0, now - was) for now, was in zip(self._questions(), before, strict=True))
+        doubtful, conflicts = (
+            max(0, now - was) for now, was in zip(imports.open_questions(db), before, strict=True)
+        )
         return ImportReport(
             file=path.name,
             format=name,

@@ -21,7 +21,7 @@ _TABLES: dict[str, Callable[[BinaryIO, Lines, Sequence[str]], None]] = {
     ".jsonl": lambda file, lines, _: write_jsonl(file, lines),
 }
 _DETAILS = ("doi", "authors", "year", "journal", "pmid")
-_NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,8})(\.\d{1,6})?")
+_NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?")
 _PREDICTED = "predicted-"
 
 

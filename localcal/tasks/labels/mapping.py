@@ -20,7 +20,7 @@ class Mapping(LabelTask):
     sections = ("topic", "several", "quotations", "taxonomy", "costs")
     job = "maps studies to the domains of a taxonomy"
     form = "Is this study about {option}?"
-    aliases = {FIELD: ("domain", "labels", "label", "categories", "category", "topics", "topic")}  # noqa: RUF012
+    aliases = {FIELD: ("domain", "labels", "label")}  # noqa: RUF012
 
     @classmethod
     def template(cls, text: str) -> str:

@@ -23,6 +23,7 @@ NOT_ALL_READ = "not all of the text was read"
 
 ASK_TOKENS = 200  # room for the longest question and its reply
 LEAST_TOKENS = 200
+SHORTEST_TAIL = 6  # words
 
 _YES_OR_NO = (Slot("answer", options=("Yes", "No")),)
 _QUOTATION = (Slot("quote", 'The text says: "', max_tokens=12, stop=('"', "\n")),)
@@ -109,7 +110,7 @@ class Reader(Task):
         odds = {name: one["Yes"] - one["No"] for name, one in zip(self.rules, chances, strict=True)}
         quoted = {}
         for name, answer in zip(self.points(), answers[len(self.rules) :], strict=True):
-            if found := quotations.locate(excerpt, answer.values["quote"], cut=answer.cut):
+            if found := _located(excerpt, answer):
                 quoted[name] = Value("", quote=found.text, page=found.page)
         unjudged = Output(passages=excerpt.trace)
         return self.decide(
@@ -153,6 +154,13 @@ class Reader(Task):
             return replace(value, flag="")
         whole = output.passages["whole"] and not output.passages["blank_pages"]
         return replace(value, flag=NO_QUOTATION if not silent else "" if whole else NOT_ALL_READ)
+
+
+def _located(excerpt: passages.Excerpt, answer: Answer) -> quotations.Quotation | None:
+    """A student often begins in its own words ("The study found that") and then copies."""
+    words = answer.values["quote"].split()
+    tails = (" ".join(words[start:]) for start in range(max(len(words) - SHORTEST_TAIL, 0) + 1))
+    return next(filter(None, (quotations.locate(excerpt, tail, cut=answer.cut) for tail in tails)), None)
 
 
 def odds_of(variable: Variable, output: Output) -> list[float]:

@@ -1,0 +1,130 @@
+"""A task's values, into a project and out of it."""
+
+import csv
+
+import pytest
+
+from localcal import Project
+from localcal.core.errors import InputError
+from tests import coded
+
+
+@pytest.fixture
+def project(fake, tmp_path):
+    coded.lean(fake, by=0)
+    with coded.project(tmp_path, coded.rows(0, 6)) as made:
+        yield made
+
+
+def take(project, text, **options):
+    path = project.folder / "values.csv"
+    path.write_text(text, encoding="utf-8")
+    return project.import_files([path], **options)[0]
+
+
+def references(project):
+    return {case["id"]: case["reference"] for case in project.show("values")["cases"] if case["reference"]}
+
+
+def exported(project, name="out.csv", **options):
+    project.export(project.folder / name, **options)
+    with (project.folder / name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_values_are_read_as_people_save_them(project):
+    report = take(
+        project, "Coding sheet\n\nID;DESIGN;age_group\ns1; Trial ;ADULTS\ns2;;Children\ns3;NA;\n;;\n"
+    )
+    assert references(project) == {
+        "s1": {"design": "trial", "Age group": "adults"},
+        "s2": {"Age group": "children"},
+    }
+    assert (report.labelled, project.status()["imported"]) == (2, 6)
+
+
+def test_a_column_can_be_named_and_a_missing_one_is_noticed(project):
+    report = take(project, "id,Kind\ns1,audit\n", columns={"design": "kind"})
+    assert references(project) == {"s1": {"design": "audit"}}
+    assert "No column was found for Age group" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,design\ns1,trial\ns2,poem\n", "row 3: `design` has a value"),
+        ("id,design\ns1,trial; audit\n", "row 2: `design` has a value"),
+        ("id,design\ns1,trial\ns99,trial\n", "row 3 has no title and names no record"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_kept(project, text, cause):
+    with pytest.raises(InputError, match=cause):
+        take(project, text)
+    assert not references(project)
+
+
+def test_a_later_file_corrects_and_two_reviewers_must_agree(project):
+    take(project, "id,design,reviewer\ns1,trial,A\ns1,audit,B\ns2,trial,A\ns2,trial,B\n")
+    assert list(references(project)) == ["s2"] and project.status()["disputed"] == 1
+    take(project, "id,design,reviewer\ns1,trial,B\n")
+    assert references(project)["s1"] == {"design": "trial"}
+
+
+def test_an_edit_to_the_fields_is_seen_by_the_next_import(project):
+    path = project.folder / "review.toml"
+    path.write_text(path.read_text(encoding="utf-8").replace('"audit"', '"poem"'), encoding="utf-8")
+    take(project, "id,design\ns1,poem\n")
+    assert references(project) == {"s1": {"design": "poem"}}
+
+
+def test_a_flagged_value_is_not_exported_as_found(project, fake):
+    copy = fake.quote
+    fake.quote = lambda prompt, ask: (
+        "Words of its own making." if "audit" in prompt.body else copy(prompt, ask)
+    )
+    project.run()
+    for row in (rows := exported(project)):
+        if "audit" in row["abstract"]:
+            assert row["design_flag"] and not (row["design_model"] or row["design_quote"])
+        else:
+            assert row["design_model"] in row["design_quote"] and row["design_quote"] in row["abstract"]
+    assert [len(rows), *(len(exported(project, only=[kind])) for kind in ("flagged", "predicted-trial"))] == [
+        6,
+        2,
+        2,
+    ]
+    assert not exported(project, only=["predicted-audit"])
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.jsonl"])
+def test_an_export_comes_back_with_peoples_values_alone(project, name):
+    take(project, "id,design\ns1,audit\n")
+    project.run()
+    project.export(project.folder / name)
+    project.import_files([project.folder / name])
+    assert references(project) == {"s1": {"design": "audit"}} and project.status()["imported"] == 6
+
+
+@pytest.mark.parametrize("name", ["kept.csv", "kept.ris"])
+def test_one_reviews_includes_go_on_without_becoming_references(make_project, tmp_path, name):
+    make_project().export(tmp_path / name, only=["include"])
+    with Project.init(
+        tmp_path / "next", task="eligibility", criteria=tmp_path / "criteria.txt"
+    ) as eligibility:
+        eligibility.import_files([tmp_path / name])
+        assert [eligibility.status()[key] for key in ("records", "references", "included")] == [24, 0, 0]
+        take(eligibility, "id,label\nsrc-1,Included\nsrc-2,0\nsrc-3,maybe\n")
+        assert [row["id"] for row in exported(eligibility, only=["include"])] == ["src-1"]
+
+
+def test_rows_about_one_study_are_its_cases_and_stay_on_one_side(fake, tmp_path):
+    from localcal import demo
+    from localcal.calibration import splits
+
+    with demo.start(tmp_path / "trials", task="extraction", model="fake") as project:
+        counts, split = project.status(), splits.current(project.db, 10)
+        assert counts["cases"] > counts["records"] == counts["imported"]
+        sides = [{case.id for case in part} for part in (split.train, split.val, split.test)]
+        assert sum(map(len, sides)) == len(set.union(*sides))
+        fake.lives = counts["records"]  # one prompt for each
+        assert project.run().remaining == 0
