@@ -11,8 +11,10 @@ from localcal.tasks.segments import LABEL, Passage, unbroken
 
 STEM = 5  # letters
 HEADER_WEIGHT = 0.8
+SIZE = "nequals"  # the word that "n = 30" counts as
 
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W_]+")
+_SIZE = re.compile(r"\bn\W{0,3}=\s*(?=\d)")
 _SMALL_WORD = re.compile(
     "a|an|and|are|as|at|be|been|by|did|do|does|for|from|had|has|have|how|if|in|is|it|its|no|not|of|on|or|that"
     "|the|their|there|these|this|to|was|were|what|when|which|who|with"
@@ -24,7 +26,7 @@ _RESULT = re.compile(
 
 
 def _words(text: str) -> list[str]:
-    words = _WORD.findall(unicodedata.normalize("NFKC", unbroken(text)).casefold())
+    words = _WORD.findall(_SIZE.sub(f"{SIZE} ", unicodedata.normalize("NFKC", unbroken(text)).casefold()))
     return [word for word in words if not _SMALL_WORD.fullmatch(word)]
 
 

@@ -63,10 +63,11 @@ def _kind(text: str) -> str:
     parts = cells(text)
     if len(parts) > 1 and (len(text) < 2 * LONGEST or text[0] in " |") and not _CAPTION.match(text):
         return "figures" if any(_FIGURE.fullmatch(cell) for cell in parts[1:]) else "words"
-    # A PDF keeps no gaps between cells. There a row is a label, then figures to the end of the line.
+    # A PDF keeps no gaps between cells. There a row is mostly figures, or a label and then only figures.
     words = text.split()
-    figures = [bool(_FIGURE.fullmatch(word)) for word in words]
-    dense = sum(figures) >= max(2, len(words) / 4) and not re.search(r"[A-Za-z]{3}", " ".join(words[-2:]))
+    figures = sum(bool(_FIGURE.fullmatch(word)) for word in words)
+    ends_in_words = re.search(r"[A-Za-z]{3}", " ".join(words[-2:]))
+    dense = figures >= (max(4, len(words) / 2) if ends_in_words else max(2, len(words) / 4))
     return "figures" if dense and len(text) < LONGEST and words[-1][-1] not in ".,;=" else "prose"
 
 
@@ -156,9 +157,9 @@ def split(document: Document) -> tuple[Passage, ...]:
             found += between
             label = between[-1:] or label
         prose = []
-        heading = heading and (top or line.kind == "words") and sum(one.row for one in head) < HEADER_LINES
+        heading = heading and (top or line.kind == "words")
         for piece in _pieces(document, line.page, line.start, line.end, row=True):
             found.append(replace(piece, above=(*head, *label)))
-            if heading:
+            if heading and sum(one.row for one in head) < HEADER_LINES:
                 head.append(piece)
     return (*found, *_sentences(document, prose))

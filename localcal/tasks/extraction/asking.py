@@ -8,12 +8,13 @@ from localcal.core.text import defuse
 from localcal.tasks.extraction.schema import GROUPS, Column, Outcome, Schema
 from localcal.tasks.numbers import plainly
 from localcal.tasks.passages import Excerpt, estimate
+from localcal.tasks.relevance import SIZE
 
 ROLE = "You extract data from study reports for a systematic review. Use only the report."
 START = "Copy each value exactly from the report. Write null for a value that it does not give."
 OPENING = "Report:\n"
 PRIMARY = "the primary outcome"
-SIZES = "n participants patients randomised assigned allocated enrolled group"
+SIZES = (f"{SIZE} group", "participants patients randomised assigned allocated included")
 
 FOCUS_TOKENS = 240
 FOCUS_SHARE = 5  # of the body, so that a further outcome of a short paper stays cheap too
@@ -40,7 +41,7 @@ def topics(schema: Schema, outcomes: Sequence[Outcome]) -> list[str]:
     """What to look for in a long paper, for all its rows at once."""
     wanted = [outcome.words or PRIMARY for outcome in outcomes]
     if any(column.group for column in schema.columns):
-        wanted += [f"{SIZES} {outcome.intervention} {outcome.comparator}" for outcome in outcomes]
+        wanted += [*SIZES, *(f"{SIZE} {one.intervention} {one.comparator}" for one in outcomes)]
     loose = [one for one in schema.columns if not one.group and (one.anywhere or not outcomes[0].name)]
     wanted += [f"{one.name} {_label(one)} {' '.join(one.field.choices)}" for one in loose]
     return sorted(set(wanted))

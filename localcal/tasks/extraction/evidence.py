@@ -1,7 +1,7 @@
 """Finding the passage behind each of a row's values, and flagging each value that has none."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -10,7 +10,7 @@ from functools import lru_cache
 from localcal.core.cases import Value
 from localcal.tasks.extraction.schema import Column, Outcome
 from localcal.tasks.fields import NOT_REPORTED
-from localcal.tasks.numbers import numbers
+from localcal.tasks.numbers import numbers, plainly
 from localcal.tasks.passages import Excerpt, shown
 from localcal.tasks.quotations import locate, quote, spaced, words_of
 from localcal.tasks.relevance import terms
@@ -133,7 +133,7 @@ class Row:
             self.excerpt.passages,
             terms(self.outcome.group(column.group) if column.group else ""),
         )
-        counted = re.compile(rf"\bn\W{{0,3}}=\s*{re.escape(text)}\b", re.I)
+        counted = re.compile(rf"\bn\W{{0,3}}=\s*{re.escape(text)}(?!\.?\d)", re.I)
 
         rivals = [_relevance(self.excerpt, other) for other in self.others if other.name]
 
@@ -144,7 +144,7 @@ class Row:
                 "rival": max([0.0, *(rival[at] - relevance[at] for rival in rivals)]),
                 "company": min(company[at] - 1, 3) / 3,
                 "group": len(group & terms(f"{passage.header} {passage.text}")) / max(len(group), 1),
-                "counted": float(bool(counted.search(passage.text))),
+                "counted": float(bool(counted.search(plainly(passage.text)))),
                 "row": float(passage.row),
             }
 
@@ -171,14 +171,18 @@ class Row:
         found = [one for one in self.columns if one.field.numeric and values[one.name].quote]
         number = {one.name: Decimal(values[one.name].text) for one in found}
         roles = {one.metafor: number[one.name] for one in found}
-        uses = Counter((values[one.name].quote, number[one.name]) for one in found if not one.anywhere)
+        uses: dict[tuple[str, Decimal], list[Column]] = defaultdict(list)
+        for column in found:
+            uses[values[column.name].quote, number[column.name]].append(column)
         for column in found:
             value, own = values[column.name], number[column.name]
-            limit = roles.get(_AT_MOST.get(column.metafor, "none"), own)
+            limit, users = roles.get(_AT_MOST.get(column.metafor, "none"), own), uses[value.quote, own]
+            # "35 in each group" serves two sizes, and "n = 35" is a size whatever else claims it.
+            sure = all(one.anywhere for one in users) or (column.anywhere and value.logprobs["counted"])
             if value.flag:
                 continue
             if own > limit or (own < 0 and _NOT_NEGATIVE.fullmatch(column.metafor)):
                 values[column.name] = replace(value, flag=IMPOSSIBLE)
-            elif not column.anywhere and uses[value.quote, own] > _printed(value.quote, False)[own]:
+            elif len(users) > _printed(value.quote, False)[own] and not sure:
                 values[column.name] = replace(value, flag=REUSED)
         return values

@@ -80,6 +80,16 @@ class Extraction(Task):
             return {}
         return {name: self._fields[name].entered(text) for name, text in own.items()}
 
+    def usable(self, reference: Mapping[str, str]) -> dict[str, str]:
+        """A field's type may have changed since its value was stored."""
+        read = {
+            name: field.read(reference[name]) for name, field in self._fields.items() if name in reference
+        }
+        return {name: text for name, text in read.items() if text is not None}
+
+    def settled(self, case: Case) -> bool:
+        return all(column.name in case.reference for column in self._columns(case))
+
     def _columns(self, case: Case) -> list[Column]:
         return self.schema.asked(self.schema.outcome(case.inputs))
 
@@ -146,11 +156,10 @@ class Extraction(Task):
 
     def fit(self, cases: Sequence[Case], outputs: Sequence[Output]) -> Fitted | None:
         return doubt.fit(
-            (column, value, agreement(column.field, gold, value.text) == 1)
+            (column, value, agreement(column.field, case.reference[column.name], value.text) == 1)
             for case, output in zip(cases, outputs, strict=True)
             for column in self._columns(case)
             if (value := output.values.get(column.name)) and value.quote and column.name in case.reference
-            if (gold := column.field.read(case.reference[column.name]))
         )
 
     def decide(self, fitted: Fitted, case: Case, output: Output) -> Output:

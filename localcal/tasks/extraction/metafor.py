@@ -12,10 +12,10 @@ Cell = str | float | None
 
 def _value(result: Result, column: Column) -> Cell:
     """An empty cell is R's NA."""
-    text = column.field.read(result.best(column.name))
-    if text is None or text == NOT_REPORTED:
+    text = result.best(column.name)
+    if text in ("", NOT_REPORTED):
         return None
-    return {"integer": int, "number": float}.get(column.field.type, str)(text)  # type: ignore[no-any-return]
+    return int(text) if column.field.type == "integer" else float(text) if column.field.numeric else text
 
 
 def _row(schema: Schema, result: Result) -> list[Cell]:

@@ -26,8 +26,7 @@ def _swapped(columns: Sequence[Column], gold: Mapping[str, str], values: Mapping
 
 def mark(columns: Sequence[Column], reference: Mapping[str, str], values: Mapping[str, Value]) -> Mark:
     """`facts` has, for each field, its verdict, whether people gave a value, and whether one was exported."""
-    gold = {one.name: one.field.read(reference[one.name]) for one in columns if one.name in reference}
-    known = {name: text for name, text in gold.items() if text is not None}
+    known = {one.name: reference[one.name] for one in columns if one.name in reference}
     if not values:
         facts = {name: ["unread", text != NOT_REPORTED, False] for name, text in known.items()}
         return Mark(0.0, "The paper could not be read.", {"fields": facts})
