@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from string import ascii_uppercase
 from typing import Any
@@ -49,7 +49,7 @@ class Field:
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any]) -> "Field":
-        return cls(**{key: spec[key] for key in KEYS} | {"choices": tuple(spec["choices"])})
+        return replace(cls(**{key: spec[key] for key in KEYS}), choices=tuple(spec["choices"]))
 
     @property
     def spec(self) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Excerpt:
 
     @cached_property
     def text(self) -> str:
-        parts = []
+        parts: list[str] = []
         for run in self.runs:
             parts.append(("\n" if run[0].row else GAP) * bool(parts) + shown(run[0]))
             for before, passage in pairwise(run):

@@ -36,6 +36,7 @@ def _stem(word: str) -> str:
 
 def terms(text: str) -> set[str]:
     """Stems in lower case. An abbreviation is there in capitals too."""
+    text = re.sub(r"±|\+/-", " SD ", text)
     return {*map(_stem, _words(text)), *re.findall(r"\b[A-Z]{2,5}\b", text)}
 
 

@@ -58,11 +58,11 @@ def choose(data: Path, seed: int, rows: int) -> tuple[Papers, Papers]:
 def add(project: Project, data: Path, papers: Papers, table: Path) -> None:
     with table.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["id", *Extraction.inputs, *NAMES])
+        writer.writerow(["id", "title", *Extraction.inputs, *NAMES])
         for name, rows in papers.items():
             for row in rows:
                 given = [row[field] or NOT_REPORTED for field in NAMES]
-                writer.writerow([name, *(row[key] for key in Extraction.inputs), *given])
+                writer.writerow([name, f"PMC{name}", *(row[key] for key in Extraction.inputs), *given])
     project.import_files([table, *(data / "texts" / f"PMC{name}.md" for name in papers)])
 
 

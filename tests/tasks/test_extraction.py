@@ -16,7 +16,8 @@ from localcal.tasks.task import Setting
 
 PAPER = Document(
     (
-        "We randomised older adults to walking (n = 1,061) or rest (n = 63). The odds ratio favoured walking.",
+        "We randomised older adults to walking (n = 1,061) or rest (n = 63). The odds ratio favoured walking."
+        " Pain scores differed at 26 weeks (*P* = 0.04).",
         "Table 1. Results\nOutcome Walking Rest\nPain score −1·5 (0.8) 2.5 (1.9)\nSleep score 7.1 (1.2) 6.4 (1.3)\n"
         "Falls, n 14 (23%) 70 (43%)\nStay in hours 48 (12) 52 (15)",
     ),
@@ -97,6 +98,9 @@ def test_right_values_carry_their_passage_and_page_into_metafor():
             {"effect_measure": "mean difference", "effect_measure quotation": "it was a mean"},
             evidence.UNSUPPORTED,
         ),
+        ("Pain score", {"sd1i": "0.04"}, evidence.UNSUPPORTED),
+        ("Pain score", {"n1i": "26"}, evidence.UNSUPPORTED),
+        ("Falls", {"ai": "14", "n1i": "14"}, evidence.REUSED),
         ("Falls", {"ai": "23"}, evidence.UNSUPPORTED),
         ("Falls", {"ci": "70", "n2i": "63"}, evidence.IMPOSSIBLE),
         ("Stay", {"m1i": "48"}, evidence.OTHER_UNIT),

@@ -32,18 +32,13 @@ def rules_text(schema: Schema) -> str:
     return "\n".join([*lines, *(f"- {rule}" for rule in schema.conventions)])
 
 
-def _label(column: Column) -> str:
-    field = column.field
-    return (field.description or field.name.replace("_", " ")) + f" ({field.unit})" * bool(field.unit)
-
-
 def topics(schema: Schema, outcomes: Sequence[Outcome]) -> list[str]:
     """What to look for in a long paper, for all its rows at once."""
     wanted = [outcome.words or PRIMARY for outcome in outcomes]
     if any(column.group for column in schema.columns):
         wanted += [*SIZES, *(f"{SIZE} {one.intervention} {one.comparator}" for one in outcomes)]
     loose = [one for one in schema.columns if not one.group and (one.anywhere or not outcomes[0].name)]
-    wanted += [f"{one.name} {_label(one)} {' '.join(one.field.choices)}" for one in loose]
+    wanted += [f"{one.name} {one.label} {' '.join(one.field.choices)}" for one in loose]
     return sorted(set(wanted))
 
 
@@ -81,7 +76,7 @@ def _slots(columns: Sequence[Column], outcome: Outcome) -> tuple[Slot, ...]:
             group = column.group
         elif slots:
             lead += ", "
-        slots.append(column.field.slot(f"{lead}{_key(_label(column))}:", plain=True))
+        slots.append(column.field.slot(f"{lead}{_key(column.label)}:", plain=True))
         lead = column.field.closing
         if column.field.options:
             quoted = f'{lead}, "exact words of the report": "'
@@ -102,7 +97,7 @@ def ask(instructions: str, columns: Sequence[Column], outcome: Outcome, near: st
         else:
             groups = " against ".join(filter(None, map(outcome.group, GROUPS)))
             lines.append(f"Give the result for {subject}{f' with {groups}' * bool(groups)} as JSON.")
-    lines += [f"{_label(one)} is one of: {one.field.menu}" for one in columns if one.field.options]
+    lines += [f"{one.label} is one of: {one.field.menu}" for one in columns if one.field.options]
     return Ask("\n\n" + defuse("\n".join(lines)), _slots(columns, outcome))
 
 

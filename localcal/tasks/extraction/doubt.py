@@ -15,7 +15,9 @@ BIAS = "bias"
 def _signs(column: Column, value: Value) -> dict[str, float]:
     """A value that may stand anywhere has other signs than one that must stand beside its outcome."""
     kind = f"{'number' if column.field.numeric else 'text'}{' anywhere' * column.anywhere}"
-    return {kind: 1.0} | {f"{kind}: {name}": sign for name, sign in value.logprobs.items()}
+    return {kind: 1.0, f"field: {column.label}": 1.0} | {
+        f"{kind}: {name}": sign for name, sign in value.logprobs.items()
+    }
 
 
 def fit(examples: Iterable[tuple[Column, Value, bool]]) -> dict[str, float] | None:
@@ -40,7 +42,7 @@ def open_to_doubt(value: Value) -> bool:
 def weigh(weights: Mapping[str, float], column: Column, value: Value) -> Value:
     """A value is only ever held back here. None is changed, and no flag is lifted."""
     signs = _signs(column, value)
-    if not open_to_doubt(value) or not signs.keys() <= weights.keys():
+    if not open_to_doubt(value) or next(iter(signs)) not in weights:
         return value
-    odds = weights[BIAS] + sum(weights[name] * sign for name, sign in signs.items())
+    odds = weights[BIAS] + sum(weights.get(name, 0.0) * sign for name, sign in signs.items())
     return replace(value, probability=1 / (1 + math.exp(-odds)), flag=DOUBTFUL if odds < 0 else "")

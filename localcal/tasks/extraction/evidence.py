@@ -30,22 +30,32 @@ RIVAL = 0.35  # the lead that gives a passage to another of the paper's outcomes
 NEXT_SENTENCE = 0.6
 
 _LINKS = {"a", "an", "and", "of", "the", "to", "in", "with"}
+_PERCENT = re.compile(r"\s?(?:%|per ?cent)")
+_P_VALUE = re.compile(r"\bp(?:[- ]value)?[\s*]*[=<>≤≥][\s*]*$", re.I)
+_TIME = re.compile(r"[- ](?:hours?|days?|weeks?|months?|years?)\b")
 _AT_MOST = {"ai": "n1i", "ci": "n2i", "xi": "ni"}
 _NOT_NEGATIVE = re.compile(r"[a-d]i|xi|n\d?i|sd\d?i|sei|vi")
 
 
 @lru_cache(4096)
-def _printed(text: str, counts: bool) -> Counter[Decimal]:
-    """The numbers of a passage as it will be quoted. A percentage is no count."""
+def _printed(text: str, count: bool = False, of_group: bool = False) -> Counter[Decimal]:
+    """The numbers of a passage as it will be quoted, less those that cannot be what is asked for.
+
+    A percentage is no count. A group's value is no p value, and a group's count is no length of time.
+    """
     text = spaced(text)
     return Counter(
-        one.value for one in numbers(text) if not (counts and text[one.end : one.end + 2].lstrip()[:1] == "%")
+        value
+        for value, start, end in numbers(text)
+        if not (count and _PERCENT.match(text, end))
+        and not (of_group and _P_VALUE.search(text[max(start - 16, 0) : start]))
+        and not (of_group and count and _TIME.match(text, end))
     )
 
 
 def _holds(passage: Passage, column: Column, value: str) -> bool:
     if column.field.numeric:
-        return Decimal(value) in _printed(passage.text, column.field.type == "integer")
+        return Decimal(value) in _printed(passage.text, column.field.type == "integer", bool(column.group))
     wanted = set(words_of(value)) - _LINKS
     return bool(wanted) and wanted <= set(words_of(shown(passage)))
 
@@ -129,12 +139,9 @@ class Row:
         """Of the passages that hold the value, the one most about the outcome, the group and the other values."""
         if not places:
             return Value(text, flag=UNSUPPORTED)
-        passages, group = (
-            self.excerpt.passages,
-            terms(self.outcome.group(column.group) if column.group else ""),
-        )
+        passages, label = self.excerpt.passages, self.excerpt.index.scores(column.label)
+        group = terms(self.outcome.group(column.group) if column.group else "")
         counted = re.compile(rf"\bn\W{{0,3}}=\s*{re.escape(text)}(?!\.?\d)", re.I)
-
         rivals = [_relevance(self.excerpt, other) for other in self.others if other.name]
 
         def signs(at: int) -> dict[str, float]:
@@ -145,6 +152,7 @@ class Row:
                 "company": min(company[at] - 1, 3) / 3,
                 "group": len(group & terms(f"{passage.header} {passage.text}")) / max(len(group), 1),
                 "counted": float(bool(counted.search(plainly(passage.text)))),
+                "label": label[at],
                 "row": float(passage.row),
             }
 
@@ -183,6 +191,6 @@ class Row:
                 continue
             if own > limit or (own < 0 and _NOT_NEGATIVE.fullmatch(column.metafor)):
                 values[column.name] = replace(value, flag=IMPOSSIBLE)
-            elif len(users) > _printed(value.quote, False)[own] and not sure:
+            elif len(users) > _printed(value.quote)[own] and not sure:
                 values[column.name] = replace(value, flag=REUSED)
         return values

@@ -36,6 +36,12 @@ class Column:
     def name(self) -> str:
         return self.field.name
 
+    @property
+    def label(self) -> str:
+        """What the model is asked for."""
+        field = self.field
+        return (field.description or field.name.replace("_", " ")) + f" ({field.unit})" * bool(field.unit)
+
 
 @dataclass(frozen=True)
 class Outcome:
