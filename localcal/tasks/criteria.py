@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_BULLET = re.compile(r"\s*(?:[•▪◦·●–]\s*|[-*+]\s+|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4}|[IE]C?\d{1,2})[.):]\s+)")
+BULLET = re.compile(r"\s*(?:[•▪◦·●–]\s*|[-*+]\s+|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4}|[IE]C?\d{1,2})[.):]\s+)")
 _NUMBERED = re.compile(r"(?:^|(?<=\s))\(?(?:\d{1,2}|[a-h]|[ivx]{1,4})\)\s+")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bcf)\.\s+(?=[A-Z])")
+SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bcf)\.\s+(?=[A-Z])")
 _TOPIC = re.compile(r"(?:review|topic|title|(?:review |research )?question|objective)\s*:\s*(.+)", re.I)
 _HEADING = re.compile(r"(?:(?:in|ex)clu\w+|(?:in)?eligib\w+)(?: criteria)?|criteria for \w+", re.I)
 _CUE = re.compile(
@@ -16,7 +16,7 @@ _CUE = re.compile(
 )
 _NO_RULE = re.compile(r"\bnot? (?:an? |be )?exclu|\binclusion and exclusion\b|\bdid include\b", re.I)
 # Words that only say which list a sentence belongs to.
-_LEAD = re.compile(
+LEAD = re.compile(
     r"(?:(?:also|finally|however|in general|in addition|during the (?:systematic )?review), )?"
     r"(?:we (?:will |also )?|(?:studies|papers|articles|records|trials) (?:were|are|will be) )?"
     r"(?:in|ex)clude[ds]?\b:?(?: (?:if|when|that)\b:?)?\s*|(?:in|ex)clusion(?: criteria)?\s*:\s*",
@@ -54,17 +54,17 @@ def parse(text: str) -> Draft:
         if topic := None if draft.topic or bulleted else _TOPIC.fullmatch(block):
             draft.topic = topic[1].rstrip(".")
         elif _HEADING.fullmatch(block.rstrip(":.")):
-            section = _side(block)
+            section = side_of(block)
         elif bulleted:
             # Under either heading, "included only children" describes a study and gives no order.
-            ordered = _LEAD.match(block) and not block.lower().startswith(("included", "excluded"))
+            ordered = LEAD.match(block) and not block.lower().startswith(("included", "excluded"))
             draft.add(
-                (_side(block) if ordered else section) or "include",
-                _without_lead(block) if ordered else block,
+                (side_of(block) if ordered else section) or "include",
+                without_lead(block) if ordered else block,
             )
         else:
-            for sentence in _SENTENCE_END.split(block):
-                section = _add_sentence(draft, sentence, section)
+            for sentence in SENTENCE_END.split(block):
+                section = add_sentence(draft, sentence, section)
     if not draft.include:
         draft.include, draft.notes = draft.notes, []
     return draft
@@ -74,7 +74,7 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
     """Bullets and paragraphs, with wrapped lines joined."""
     block, bulleted = "", False
     for raw in [*text.splitlines(), ""]:
-        bullet = _BULLET.match(raw)
+        bullet = BULLET.match(raw)
         if bullet and len(_NUMBERED.findall(raw)) > 1:
             bullet = None
         line = " ".join(raw[bullet.end() if bullet else 0 :].replace("**", "").lstrip("# \t").split())
@@ -88,32 +88,32 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
         block, bulleted = line, bool(bullet)
 
 
-def _add_sentence(draft: Draft, sentence: str, section: str | None) -> str | None:
+def add_sentence(draft: Draft, sentence: str, section: str | None) -> str | None:
     """File one sentence of prose, and say which list the lines after it belong to."""
     if _NO_RULE.search(sentence) and not _ANNOUNCES.search(sentence):
         draft.add(None, sentence)
         return section
     intro, *items = _NUMBERED.split(sentence)
-    announces = _ANNOUNCES.search(sentence) and _side(sentence)
+    announces = _ANNOUNCES.search(sentence) and side_of(sentence)
     if (len(items) > 1 or announces) and not _INTRODUCTION.fullmatch(intro):
         draft.add(None, intro.rstrip(": "))
     if len(items) > 1:
         for item in items:
-            draft.add(_side(intro) or section or "include", item)
+            draft.add(side_of(intro) or section or "include", item)
     elif announces:
         draft.add(None, " ".join(items))
         return announces
     else:
-        draft.add(_side(sentence) or section, _without_lead(sentence))
+        draft.add(side_of(sentence) or section, without_lead(sentence))
     return section
 
 
-def _side(text: str) -> str | None:
+def side_of(text: str) -> str | None:
     """The list that the first cue word names."""
     cue = _CUE.search(text)
     return None if cue is None else "exclude" if cue["exclude"] else "include"
 
 
-def _without_lead(text: str) -> str:
-    lead = _LEAD.match(text)
+def without_lead(text: str) -> str:
+    lead = LEAD.match(text)
     return text[lead.end() :] if lead else text
