@@ -6,8 +6,9 @@ Those packages are imported late, so that a command loads only what it uses.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -36,12 +37,14 @@ if TYPE_CHECKING:
     from localcal.records.documents import DocumentsReport
     from localcal.records.importing import ImportReport
     from localcal.review.agreement import Agreement
+    from localcal.review.ahead import Ahead
     from localcal.review.checking import Checking
     from localcal.review.doubts import Doubts
     from localcal.review.merging import Merged
     from localcal.review.piles import Mode
     from localcal.review.sampling import Bound, Queue
     from localcal.review.session import Session
+    from localcal.review.simulation import Simulation
     from localcal.review.stopping import Stop
     from localcal.store.groups import Brief
     from localcal.store.samples import Pool
@@ -214,11 +217,31 @@ class Project:
     def run(
         self, *, limit: int | None = None, seconds: float | None = None, progress: Progress = silent
     ) -> Predicted | Filled:
-        """Predict the records that have no decision and no current prediction."""
+        """Predict the records that have no decision and no current prediction, the likeliest first."""
         from localcal.calibration import predicting
+        from localcal.review.queueing import likeliest_first
 
         with self.student(progress) as student:
-            return predicting.run(student, limit, seconds)
+            return predicting.run(student, limit, seconds, partial(likeliest_first, student, limit, seconds))
+
+    def simulate(
+        self, *, seed: int = DEFAULT_SEED, student: bool = True, progress: Progress = silent
+    ) -> Simulation:
+        """Replay a fully labelled review in ranked order. No decision or prediction is changed."""
+        from localcal.review import simulation
+
+        contract = self.settings().contract
+        with explained():
+            simulation.answers(self.db, contract)  # so that it fails before the model loads
+            with self.student(progress) if student else nullcontext() as reader:
+                return simulation.simulate(self.db, contract, reader, seed, progress)
+
+    def ahead(self, student: bool = True) -> closing[Ahead]:
+        """Embedding and reading in the background, for the length of a `with` block."""
+        from localcal.review.ahead import Ahead
+
+        connection = partial(connect, self.folder / DATABASE, self.passphrase)
+        return closing(Ahead(connection, self.folder, self.settings(), reads=student))
 
     @contextmanager
     def review(

@@ -8,6 +8,13 @@ from localcal import Project
 from tests import fakes
 
 
+@pytest.fixture(autouse=True)
+def embedder(request, monkeypatch):
+    """Only a test of real models gets the embedding model that this machine may have."""
+    if not request.node.get_closest_marker("model"):
+        monkeypatch.setattr("localcal.review.embeddings.open_embedder", lambda: None)
+
+
 @pytest.fixture
 def fake(monkeypatch):
     """The back end that every model name opens."""

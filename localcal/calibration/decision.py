@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 from localcal.calibration import head as heads
-from localcal.calibration import signals, thresholds
+from localcal.calibration import thresholds
 from localcal.calibration.head import Fit, Head
 from localcal.core.records import Label, Record
 from localcal.tasks import ranking
@@ -95,8 +95,8 @@ def fit(
         includes=includes,
         excludes=excludes,
         cross_validated_auc=ranking.auc(truth, fitted.held_out),
-        weights=fitted.weights,
-        signal_auc={name: ranking.auc(truth, scores) for name, scores in fitted.signals.items()},
+        weights=fitted.mix.shares,
+        signal_auc={name: ranking.auc(truth, scores) for name, scores in fitted.mix.scores.items()},
         head=fitted.head,
     )
     best_first = _looks_best_first(fitted, read, unlabelled)
@@ -166,11 +166,12 @@ def _looks_best_first(fitted: Fit, labelled: Sequence[Record], unlabelled: Seque
     unstated = np.array([record.picked == "unstated" for record in labelled])
     if not unstated.any():
         return False
-    features = fitted.head.features
-    words = features.vocabulary([signals.wording(record) for record in unlabelled])
-    theirs = {"words": words @ fitted.word_weights, "criteria_words": features.likeness(words)}
+    theirs = fitted.head.features.text(unlabelled)
+    pairs = (
+        (fitted.mix.scores["words"], fitted.text(theirs)),
+        (fitted.likeness, theirs["criteria_words"][:, 0]),
+    )
     return any(
-        stats.mannwhitneyu(fitted.signals[name][unstated], scores, alternative="greater").pvalue
-        < BEST_FIRST_P
-        for name, scores in theirs.items()
+        stats.mannwhitneyu(own[unstated], others, alternative="greater").pvalue < BEST_FIRST_P
+        for own, others in pairs
     )

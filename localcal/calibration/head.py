@@ -1,36 +1,27 @@
-"""The decision layer's model: one ridge regression per signal, mixed by how well each does out of fold."""
+"""The decision layer's head: the model of `learning`, fitted on labelled readings and turned into log-odds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import linalg, optimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.utils.extmath import safe_sparse_dot
 
-from localcal.calibration import signals
+from localcal.calibration import learning, signals
+from localcal.calibration.learning import Linear, Mix, Signals
+from localcal.calibration.ridge import Truth
 from localcal.calibration.signals import Array, Scale, Vocabulary
 from localcal.core.records import Record
 from localcal.tasks.harness import Output
 
-Truth = NDArray[np.bool_]
-
 FOLDS = 10
-RIDGE = {"answers": 10.0, "state": 1.0, "words": 1.0}  # on features of about unit length
-
-# The gap between the classes, in standard deviations, that each signal is expected to show, and the number
-# of includes that this expectation is worth. It decides the mix when includes are very few, and then fades.
-EXPECTED_GAP = {"questions": 1.0, "criteria_words": 1.0, "answers": 0.8, "state": 1.5, "words": 1.2}
-EXPECTATION_WEIGHT = 3.0
-SHRINKAGE = 30.0  # records' worth of belief that the signals' errors are unrelated
 
 
 @dataclass(frozen=True)
 class Features:
-    """Turns readings into signals: a score each for the two fixed ones, and a matrix for the learned ones."""
+    """Turns readings into signals. There is no embedding among them, since an artefact depends on one model only."""
 
     criteria: str
     vocabulary: Vocabulary
@@ -40,20 +31,15 @@ class Features:
     def __call__(
         self, records: Sequence[Record], outputs: Sequence[Output], *, own: bool = False
     ) -> dict[str, Any]:
-        words = self.vocabulary([signals.wording(record) for record in records], own=own)
-        found = {
-            "questions": np.array([output.margin for output in outputs]),
-            "criteria_words": self.likeness(words),
-            "answers": self.answers(signals.answers(outputs)) / np.sqrt(len(self.answers.mean)),
-            "words": words,
-        }
-        if self.state and (states := signals.states(outputs)) is not None:
-            found["state"] = signals.unit(self.state(states))
-        return found
+        return self.text(records, own=own) | signals.of_student(outputs, self.answers, self.state)
 
-    def likeness(self, words: Any) -> Array:
-        cosines: Array = np.sqrt((words @ self.vocabulary([self.criteria]).T).toarray().ravel())
-        return cosines
+    def text(self, records: Sequence[Record], *, own: bool = False) -> dict[str, Any]:
+        words = self.vocabulary([signals.wording(record) for record in records], own=own)
+        return {"words": words, "criteria_words": signals.likeness(words, self._criteria)}
+
+    @cached_property
+    def _criteria(self) -> Any:
+        return self.vocabulary([self.criteria])
 
 
 @dataclass(frozen=True)
@@ -65,9 +51,7 @@ class Head:
     intercept: float
 
     def __call__(self, records: Sequence[Record], outputs: Sequence[Output]) -> Array:
-        found = self.features(records, outputs)
-        terms = [_columns(found[name]) @ weights for name, weights in self.coefficients.items()]
-        return np.asarray(self.intercept + np.sum(terms, axis=0))
+        return Linear(self.coefficients, self.intercept)(self.features(records, outputs))
 
     @property
     def body(self) -> dict[str, Any]:
@@ -101,106 +85,35 @@ class Fit:
 
     head: Head
     held_out: Array
-    weights: dict[str, float]
-    signals: dict[str, Array]  # each signal's own leave-one-out scores
-    word_weights: Array  # gives the `words` signal of a new record
-
-
-@dataclass(frozen=True)
-class _Mix:
-    """A head in terms of its training records, so that a fold costs no more than a small matrix."""
-
-    duals: dict[str, Array]
-    weights: dict[str, float]
-    offset: float
-    scores: dict[str, Array]
+    mix: Mix
+    likeness: Array  # of each labelled record to the criteria
+    text: Linear  # gives the `words` score of a new record
 
 
 def fit(criteria: str, records: Sequence[Record], outputs: Sequence[Output]) -> Fit:
     """Needs at least two records of each class."""
     truth = np.array([record.label == "include" for record in records])
-    states = signals.states(outputs)
     vocabulary = Vocabulary.fit([signals.wording(record) for record in records], criteria)
-    features = Features(
-        criteria,
-        vocabulary,
-        Scale.fit(signals.answers(outputs)),
-        None if states is None else Scale.fit(states),
-    )
+    features = Features(criteria, vocabulary, *signals.scales(outputs))
     found = features(records, outputs, own=True)
-    fixed = {name: values for name, values in found.items() if name not in RIDGE}
-    kernels = {
-        name: safe_sparse_dot(found[name], found[name].T, dense_output=True)
-        for name in RIDGE
-        if name in found
-    }
-
     held_out = np.zeros(len(truth))
     folds = StratifiedKFold(min(FOLDS, truth.sum(), (~truth).sum()), shuffle=True, random_state=0)
     for inner, outer in folds.split(truth, truth):
-        mix = _mix(
-            {n: v[inner] for n, v in fixed.items()},
-            {n: k[np.ix_(inner, inner)] for n, k in kernels.items()},
-            truth[inner],
+        held_out[outer] = _mix(learning.rows(found, inner), truth[inner])[0].linear(
+            learning.rows(found, outer)
         )
-        scores = {n: v[outer] for n, v in fixed.items()} | {
-            n: k[np.ix_(outer, inner)] @ mix.duals[n] for n, k in kernels.items()
-        }
-        held_out[outer] = mix.offset + sum(weight * scores[name] for name, weight in mix.weights.items())
-
-    mix = _mix(fixed, kernels, truth)
+    mix, text = _mix(found, truth)
     slope, intercept = _platt(held_out, truth)
-    coefficients = {
-        name: slope * weight * (found[name].T @ mix.duals[name] if name in kernels else np.ones(1))
-        for name, weight in mix.weights.items()
-    }
-    shares = {name: weight * float(mix.scores[name].std()) for name, weight in mix.weights.items()}
-    weights = {name: share / (sum(shares.values()) or 1) for name, share in shares.items()}
-    head = Head(features, coefficients, slope * mix.offset + intercept)
-    return Fit(head, slope * held_out + intercept, weights, mix.scores, found["words"].T @ mix.duals["words"])
+    head = Head(features, mix.linear.times(slope), slope * mix.linear.offset + intercept)
+    return Fit(head, slope * held_out + intercept, mix, found["criteria_words"][:, 0], text)
 
 
-def _columns(values: Any) -> Any:
-    return values[:, None] if values.ndim == 1 else values
-
-
-def _mix(fixed: Mapping[str, Array], kernels: Mapping[str, Array], truth: Truth) -> _Mix:
-    """Fit each ridge, then weigh all signals by a linear discriminant with no negative weight."""
-    scores, duals = dict(fixed), {}
-    for name, kernel in kernels.items():
-        duals[name], scores[name] = _ridge(kernel, truth, RIDGE[name])
-    table = np.column_stack(list(scores.values()))
-    includes, excludes = int(truth.sum()), int((~truth).sum())
-    centre = table[~truth].mean(axis=0)
-    residuals = table - np.where(truth[:, None], table[truth].mean(axis=0), centre)
-    spread = np.maximum(residuals.std(axis=0), 1e-3 * table.std(axis=0) + 1e-9)
-    # A learned signal that has seen one include cannot be judged by leaving that include out.
-    fewest = np.array([min(includes, excludes) - (name in kernels) for name in scores])
-    evidence = fewest * max(includes, excludes) / len(truth)
-    expected = np.array([EXPECTED_GAP[name] for name in scores])
-    seen = (table[truth].mean(axis=0) - centre) / spread
-    gap = (evidence * seen + EXPECTATION_WEIGHT * expected) / (evidence + EXPECTATION_WEIGHT)
-    standard = residuals / spread
-    correlation = (standard.T @ standard + SHRINKAGE * np.eye(len(scores))) / (len(truth) + SHRINKAGE)
-    # The noisier the gaps, the less may be read into small differences between related signals.
-    root = linalg.cholesky(
-        correlation + np.eye(len(scores)) * EXPECTATION_WEIGHT / (evidence.max() + EXPECTATION_WEIGHT)
-    )
-    weights = optimize.nnls(root, linalg.solve_triangular(root, gap, trans="T"))[0]
-    weights = np.where(table.std(axis=0) > 1e-9, weights / spread, 0.0)
-    weights /= float((residuals @ weights).std()) or 1.0
-    return _Mix(duals, dict(zip(scores, weights.tolist(), strict=True)), -float(centre @ weights), scores)
-
-
-def _ridge(kernel: Array, truth: Truth, penalty: float) -> tuple[Array, Array]:
-    """Dual coefficients, and exact leave-one-out scores. The intercept is free, and left out of both."""
-    inverse = linalg.inv(kernel + penalty * np.eye(len(truth)))
-    sums = inverse.sum(axis=0)
-    projected = inverse - np.outer(sums, sums) / sums.sum()
-    duals = projected @ truth
-    # Leaving a record out pulls the mean label away from its own, which would make a weak signal look harmful.
-    pull = (truth - truth.mean()) / (len(truth) - 1)
-    return duals, truth - duals / np.diag(projected) + pull - float(sums @ truth / sums.sum())
+def _mix(found: Signals, truth: Truth) -> tuple[Mix, Linear]:
+    spread = max(float(found["criteria_words"].std()), 0.01)
+    text = learning.Text({**found, "criteria_words": found["criteria_words"] / spread}, truth)
+    weights = text.linear.coefficients
+    unscaled = Linear({**weights, "criteria_words": weights["criteria_words"] / spread})
+    return learning.mix(unscaled, text.left_out, found, truth), unscaled
 
 
 def _platt(scores: Array, truth: Truth) -> tuple[float, float]:

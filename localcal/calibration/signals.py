@@ -16,7 +16,8 @@ from localcal.tasks.harness import Output
 
 Array = NDArray[np.float64]
 
-_terms = CountVectorizer(ngram_range=(1, 2), stop_words="english", strip_accents="unicode").build_analyzer()
+READER = CountVectorizer(ngram_range=(1, 2), stop_words="english", strip_accents="unicode")
+_terms = READER.build_analyzer()
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,35 @@ class Scale:
         return scaled
 
 
-def answers(outputs: Sequence[Output]) -> Array:
+def _answers(outputs: Sequence[Output]) -> Array:
     return np.array([[output.odds[name] for name in sorted(output.odds)] for output in outputs])
 
 
-def states(outputs: Sequence[Output]) -> Array | None:
+def _states(outputs: Sequence[Output]) -> Array | None:
     """None unless the back end gave a state for every record."""
     vectors = [np.frombuffer(output.state, "<f4") for output in outputs if output.state]
     return np.array(vectors, float) if len(vectors) == len(outputs) else None
+
+
+def scales(outputs: Sequence[Output]) -> tuple[Scale, Scale | None]:
+    """Of the answers, and of the states."""
+    states = _states(outputs)
+    return Scale.fit(_answers(outputs)), None if states is None else Scale.fit(states)
+
+
+def of_student(outputs: Sequence[Output], answers: Scale, state: Scale | None) -> dict[str, Array]:
+    found = {
+        "questions": np.array([[output.margin] for output in outputs]),
+        "answers": answers(_answers(outputs)) / np.sqrt(len(answers.mean)),
+    }
+    if state and (states := _states(outputs)) is not None:
+        found["state"] = unit(state(states))
+    return found
+
+
+def likeness(words: Any, criteria: Any) -> Array:
+    """A column: how like the criteria each row is worded."""
+    return np.asarray(np.sqrt(words @ criteria.toarray().T))
 
 
 def unit(rows: Array) -> Array:

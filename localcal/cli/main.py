@@ -20,6 +20,7 @@ from localcal.cli import (
     records,
     review,
     show,
+    simulate,
     team,
 )
 from localcal.cli.common import errors
@@ -38,6 +39,7 @@ for commands in (
     calibrate.app,
     review.app,
     team.app,
+    simulate.app,
     show.app,
     audit.app,
     privacy.app,

@@ -12,7 +12,7 @@ from localcal.core.version import __version__
 from localcal.models.backend import Backend
 
 
-def describe(backend: Backend) -> dict[str, Any]:
+def describe(backend: Backend | None) -> dict[str, Any]:
     return {
         "localcal": __version__,
         "python": platform.python_version(),
@@ -25,7 +25,7 @@ def describe(backend: Backend) -> dict[str, Any]:
         },
         "memory_gb": round(psutil.virtual_memory().total / 10**9),
         "packages": _packages(),
-        "model": {**backend.identity, **backend.details},
+        "model": {**backend.identity, **backend.details} if backend else {},
     }
 
 
