@@ -46,10 +46,10 @@ class Ridge:
         """Each record's exact score from a fit without it."""
         inverse = linalg.cho_solve(self._factor, np.eye(len(self.targets)), check_finite=False)
         leverage = np.diag(inverse) - self._sums**2 / self._sums.sum()
-        # Leaving a record out pulls the mean label away from its own, which would make a weak signal look harmful.
-        weights = self._sums.clip(0)
-        pull = weights * (self.targets - self._intercept) / np.maximum(weights.sum() - weights, 1e-12)
-        return np.asarray(self.targets - self.duals / leverage + pull - self._intercept)
+        # Each fit's own intercept is taken off. It leans away from the label that was left out, which would make a
+        # weak signal look harmful.
+        errors = self.duals / leverage
+        return np.asarray(self.targets - errors - (self._intercept - errors * self._sums / self._sums.sum()))
 
 
 def variances(words: Any, truth: Truth) -> Array:
