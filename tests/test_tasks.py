@@ -8,8 +8,9 @@ import pytest
 from localcal import Project, demo
 from localcal.audit.verify import verify
 from localcal.core.errors import ContractError, InputError
+from localcal.models import library
 from localcal.tasks.contract import TASKS
-from tests import remote
+from tests import remote, servers
 
 EIGHT = [kind for kind in TASKS if kind != "custom"]
 OTHERS = EIGHT[1:]
@@ -82,3 +83,16 @@ def test_each_starter_can_be_read_and_its_task_cannot_change(kind, cli, tmp_path
         (project.folder / "review.toml").write_text(screening.settings().source, encoding="utf-8")
         with pytest.raises(ContractError, match=f"task is {kind}"):
             project.settings()
+
+
+@pytest.mark.model
+def test_a_task_runs_on_a_real_ollama(tmp_path, monkeypatch):
+    with servers.ollama(library.locate("smollm2-135m").path) as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        with demo.start(tmp_path / "review", task="mapping", model=f"ollama:{server.model}") as project:
+            project.split(train=4, val=4)
+            assert project.calibrate(budget=1).candidates
+            assert project.run().predicted == 3
+            found = [(one.case, one.values["domains"]) for one in project.awaiting()]
+    assert all(0 < value.probability <= 1 and (value.quote or value.flag) for _, value in found)
+    assert all(value.quote in case.text for case, value in found) and any(value.quote for _, value in found)

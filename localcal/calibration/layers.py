@@ -76,7 +76,8 @@ def _for_task(
         for marks in (scorer.marks(val, own), scorer.marks(val, decided))
     )
     change = f"fitted on the training cases took the validation score from {before:.3f} to {after:.3f}"
-    if after < before or (fitted := task.fit(cases, outputs)) is None:
+    useless = after < before or (after == before and task.layer_must_gain)
+    if useless or (fitted := task.fit(cases, outputs)) is None:
         return Layer(plain_decision(f" A decision layer {change}, and was dropped."), None, symptoms)
     explanation = f"A decision layer {change}. It was fitted again on both sets, and is in use."
     return Layer(Decision(FITTED, FITTED, explanation=explanation), fitted, symptoms)

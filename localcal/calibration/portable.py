@@ -58,11 +58,11 @@ def _sample(student: Student, count: int) -> Sequence[Record]:
 
 
 def _outcome(student: Student, artefact: Artefact, unit: Any, output: Output) -> tuple[object, float | None]:
-    """A label and its score, or a task's values and the least of their probabilities."""
+    """A label and its score, or a task's values and the least of the student's own probabilities."""
     if not isinstance(student.style, Task):
         return artefact.decision(unit, output)
     values = student.style.decided(artefact.fitted, unit, output).values.values()
-    chances = [value.probability for value in values if value.probability is not None]
+    chances = [value.probability for value in output.values.values() if value.probability is not None]
     return [value.text for value in values], min(chances, default=None)
 
 

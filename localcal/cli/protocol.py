@@ -65,7 +65,8 @@ def init(
     ) as project:
         settings = project.settings()
     value = {"folder": project.folder, "model": settings.model, **settings.contract.body}
-    hint = f"Check the {'rules' if settings.contract.spec else 'criteria'} in {project.folder / 'review.toml'}, then import your records."
+    rules = "rules" if settings.contract.spec else "criteria"
+    hint = f"Check the {rules} in {project.folder / 'review.toml'}, then import your records."
     emit(value, as_json, lambda _: say(f"{settings.contract.text}\n\n{hint}".strip()))
 
 

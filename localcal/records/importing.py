@@ -52,11 +52,12 @@ class _Importer:
     public: bool
     progress: Progress
     task: Task | None
+    with_texts: bool
 
     def _finish(self, reader: EntryReader, intake: Intake, first: bool) -> list[str]:
         """Do what must wait for the end of the file, and return the warnings."""
-        # The first table of a task that reads full texts may name its studies by id alone.
-        by_id = first and reader.cells_read and self.task and self.task.reads_full_text
+        # A table may name new studies by id alone if their full texts come with it, or if it is the first.
+        by_id = (first or self.with_texts) and reader.cells_read and self.task and self.task.reads_full_text
         strays = [] if by_id else intake.strays
         if strays and not reader.has_titles and intake.without_abstract == intake.read:
             raise InputError(
@@ -153,7 +154,9 @@ def import_files(
     files = sort_files(paths, {**references.usual(task), **chosen})
     reports: list[ImportReport | DocumentsReport] = []
     with transaction(db):
-        importer = _Importer(db, Holdings(db), source, chosen, picked, public, progress, task)
+        importer = _Importer(
+            db, Holdings(db), source, chosen, picked, public, progress, task, bool(files.texts)
+        )
         for path in files.exports:
             try:
                 reports.append(importer.read(path))

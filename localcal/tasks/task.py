@@ -48,6 +48,7 @@ class Task(Style[Case]):
     reads_full_text = False  # whether a case comes with its document
     from_labels = False  # whether the references are screening's includes, each with "yes" as its first field
     expects_every_column = False  # whether a table with only some of the fields earns a warning
+    layer_must_gain = False  # whether a decision layer that only draws level in validation is dropped
     confirmable = True  # whether people confirm each case's output
     largest_part: int | None = 59  # the most records that training and validation take unless told
     longest_part = 300

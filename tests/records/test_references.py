@@ -63,6 +63,14 @@ def test_a_bad_row_is_named_and_nothing_is_kept(project, text, cause):
     assert not references(project)
 
 
+def test_a_table_of_ids_may_come_with_its_full_texts(project, tmp_path):
+    (tmp_path / "new1.md").write_text("# A report\n\nThis trial was in children, at some length.")
+    (tmp_path / "more.csv").write_text("id,design\nnew1,trial\n")
+    project.import_files([tmp_path / "more.csv", tmp_path / "new1.md"])
+    assert references(project) == {"new1": {"design": "trial"}}
+    assert [project.status()[name] for name in ("records", "full_texts")] == [7, 1]
+
+
 def test_a_later_file_corrects_and_two_reviewers_must_agree(project):
     take(project, "id,design,reviewer\ns1,trial,A\ns1,audit,B\ns2,trial,A\ns2,trial,B\n")
     assert list(references(project)) == ["s2"] and project.status()["disputed"] == 1

@@ -139,7 +139,9 @@ class Reader(Task):
         for one in self.variables:
             labels, chance = offsets.choose(one, odds_of(one, output), fitted.get(one.name), self.balanced)
             value = replace(self.backed(output, one, labels), text=JOINT.join(labels), probability=chance)
-            values[one.name] = self.flagged(case, output, value, silent=value.text == one.silent)
+            # Only the student has read the text, so a layer cannot vouch for its silence.
+            silent = value.text == one.silent == max(one.options, key=value.logprobs.__getitem__)
+            values[one.name] = self.flagged(case, output, value, silent=silent)
         return replace(output, values=values)
 
     def backed(self, output: Output, variable: Variable, labels: Sequence[str]) -> Value:

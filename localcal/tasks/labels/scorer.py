@@ -16,7 +16,7 @@ from localcal.tasks.task import Fitted, Setting
 
 
 class LabelTask(Reader):
-    expects_every_column = True
+    expects_every_column = layer_must_gain = True
     unanswered: Sequence[str] = ()  # what a case that could not be read counts as
 
     def __init__(self, contract: Contract, setting: Setting | None = None) -> None:

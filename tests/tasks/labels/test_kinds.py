@@ -6,7 +6,9 @@ import pytest
 
 from localcal import Project
 from localcal.core.errors import ContractError, InputError
-from localcal.tasks.labels.reading import NO_FULL_TEXT, NOT_ALL_READ
+from localcal.records import cases
+from localcal.tasks.harness import Output
+from localcal.tasks.labels.reading import NO_FULL_TEXT, NO_QUOTATION, NOT_ALL_READ
 from tests import coded, fakes
 
 SAMPLE = Path(__file__).parents[4] / "shared" / "data" / "risk-of-bias" / "risk_level_small_test.json"
@@ -64,6 +66,25 @@ def test_silence_needs_no_quotation_unless_some_text_went_unread(fake, tmp_path)
     assert (found["short"].text, found["short"].flag, found["long"].flag) == ("unclear", "", NOT_ALL_READ)
 
 
+def test_a_layer_cannot_vouch_for_silence(fake, tmp_path):
+    fake.odds = lambda prompt, ask: 2.0 if "computer" in ask.text else -2.0
+    fake.quote = lambda prompt, ask: ""
+    layer = {
+        "centre": [0] * 3,
+        "spread": [1] * 3,
+        "slope": 0,
+        "shared": 0,
+        "offsets": [-9, 9, -9],
+        "shares": [],
+    }
+    with begun(tmp_path, "risk-of-bias", a="A computer made the sequence.") as project:
+        project.run()
+        task, (result,) = cases.task(project.db), project.awaiting()
+    output = Output(values=result.values, passages=result.passages)
+    value = task.decide({"Random sequence": layer}, result.case, output).values["Random sequence"]
+    assert (value.text, value.flag) == ("unclear", NO_QUOTATION)
+
+
 def test_robvis_gets_an_overall_rating_only_where_it_is_certain(fake, tmp_path):
     with begun(tmp_path, "risk-of-bias", "- Sequence\n- Blinding: who knew the groups") as project:
         table = "id,sequence,blinding\na,Low risk,unclear\nb,HIGH RISK OF BIAS,\nc,low,\nd,,\n"
@@ -114,8 +135,6 @@ def test_the_robbr_sample_goes_through(fake, tmp_path):
     ],
 )
 def test_rules_can_be_given_as_prose(tmp_path, task, prose, choices):
-    from localcal.records import cases
-
     with begun(tmp_path, task, prose) as project:
         assert cases.task(project.db).choices == choices
 
