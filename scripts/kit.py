@@ -16,7 +16,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from localcal.core.errors import InputError, LocalcalError
+from localcal.core.errors import InputError, LocalcalError, ModelError
 from localcal.core.hashing import file_sha256
 from localcal.core.version import __version__
 from localcal.models import catalogue, library
@@ -97,9 +97,17 @@ def build(kit: Path, models: list[str]) -> None:
         raise InputError(f"A kit is built on x86-64 or ARM64, and this is {machine}.")
     if any(map(catalogue.is_gguf, models)):
         raise InputError("A kit takes models by name.", "Name the file with `localcal models add NAME FILE`.")
+    if set(models) == {catalogue.EMBEDDER}:
+        raise InputError(
+            "A kit needs a student.", "Name one with --model; the embedding model comes with it."
+        )
     instructions, options = PROCESSORS[machine]
     print("Checking the models, and pulling any that are missing.", flush=True)
-    files = [library.pull(name) for name in dict.fromkeys([*models, catalogue.EMBEDDER])]
+    files = [library.pull(name) for name in dict.fromkeys(models) if name != catalogue.EMBEDDER]
+    try:
+        files.append(library.pull(catalogue.EMBEDDER))
+    except ModelError as error:
+        print(f"The kit will lack the embedding model. {error}", flush=True)
 
     wheels = kit / "wheels"
     wheels.mkdir(parents=True, exist_ok=True)

@@ -101,7 +101,11 @@ def ollama_cloud(settings: Settings) -> Check:
 
 def speed(settings: Settings, folder: Path, waiting: int, progress: Progress) -> tuple[float | None, Check]:
     """Under the project's criteria and style. The first record, which also computes the prefix, is not timed."""
-    style = style_of(settings.contract if settings.contract.include else CONTRACT)
+    screening = settings.contract.task == CONTRACT.task
+    style = style_of(settings.contract if screening and settings.contract.include else CONTRACT)
+    waiting = (
+        waiting if screening else 0
+    )  # the time is that of screening, which says little of another task's
     records = [
         Record(0, "", f"{one.capitalize()} and walking at home", ABSTRACT.format(one)) for one in CONDITIONS
     ]
@@ -125,7 +129,6 @@ def speed(settings: Settings, folder: Path, waiting: int, progress: Progress) ->
     minutes = seconds * count / 60
     total = f"{minutes / 60:.1f} h" if minutes > 90 else f"{max(minutes, 1):.0f} min"
     which = f"the {count:,} that wait" if waiting else f"{count:,}"
-    finding = (
-        f"{seconds:.2f} s per record of {len(records[0].text.split())} words: about {total} for {which}."
-    )
+    words = len(records[0].text.split())
+    finding = f"{seconds:.2f} s to screen a record of {words} words: about {total} for {which}."
     return seconds, Check("speed", "ok", finding)

@@ -33,6 +33,13 @@ def test_it_times_the_projects_model_on_its_own_records_and_stores_nothing(proje
     assert list(project.db.iterdump()) == before
 
 
+def test_under_another_task_it_times_screening(tmp_path, fake):
+    settings = model.usual_settings()
+    settings = replace(settings, contract=replace(settings.contract, task="eligibility"))
+    _, check = model.speed(settings, tmp_path, 12, lambda event: None)
+    assert check.status == "ok" and check.finding.endswith("for 1,000.")
+
+
 @pytest.mark.model
 def test_outside_a_project_with_a_real_model(cli, tmp_path):
     shown = cli("-C", tmp_path, "doctor", "--model", "smollm2-135m", "--json").json

@@ -66,6 +66,14 @@ def test_a_damaged_or_missing_file_stops_the_install_before_it_begins(built, tmp
     assert not (tmp_path / "program").exists()
 
 
+def test_an_embedding_model_that_cannot_be_had_is_named_and_left_out(built, tmp_path, capsys):
+    for path in (tmp_path / "model.onnx", library.locate(EMBEDDER).path):
+        path.unlink()
+    kit.build(built, ["own"])
+    assert "will lack the embedding model" in capsys.readouterr().out
+    assert [path.name for path in built.glob("models/*")] == ["own"]
+
+
 def test_a_wheel_that_was_slipped_in_is_not_used(built):
     (built / "wheels/extra-1-py3-none-any.whl").touch()
     assert not any("extra" in name for name in kit_install.verified(built))
