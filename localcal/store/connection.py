@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 from urllib.parse import quote
 
 from sqlite_utils import Database
@@ -89,21 +89,32 @@ def _address(path: Path) -> str:
         return str(path)
     if _logged(path):
         raise StoreError(f"{path} is read-only, and its log has to be written into it.", _WRITABLE)
-    return f"file://{quote('/' * bool(path.drive) + path.as_posix(), errors='surrogateescape')}?immutable=1"
+    return uri(path, "immutable=1")
+
+
+def uri(path: Path, query: str) -> str:
+    """An absolute path as SQLite reads it. `Path.as_uri` would give a network share a host, which it refuses."""
+    root = "/" if path.drive.endswith(":") else ""
+    return f"file://{root}{quote(path.as_posix(), errors='surrogateescape')}?{query}"
+
+
+def keyed(address: str, passphrase: str | None, timeout: float = 0) -> sqlite3.Connection:
+    """A connection to a path or `uri`, which has read nothing yet."""
+    if passphrase is None:
+        return sqlite3.connect(address, timeout=timeout, uri=True)
+    import sqlcipher3
+
+    connection = sqlcipher3.connect(address, timeout=timeout, uri=True)
+    connection.execute("PRAGMA cipher_log_level = NONE")
+    # Keyboards differ in how they spell an accented letter.
+    connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))
+    return cast(sqlite3.Connection, connection)
 
 
 def _unlock(path: Path, passphrase: str | None) -> sqlite3.Connection | None:
     """A connection, unless the file cannot be read with this passphrase, or without one."""
     # It does not wait with the file open, since `encrypt` may be about to put another in its place.
-    if passphrase is None:
-        connection = sqlite3.connect(_address(path), timeout=0, uri=True)
-    else:
-        import sqlcipher3
-
-        connection = sqlcipher3.connect(_address(path), timeout=0, uri=True)
-        connection.execute("PRAGMA cipher_log_level = NONE")
-        # Keyboards differ in how they spell an accented letter.
-        connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))
+    connection = keyed(_address(path), passphrase)
     try:
         # This needs no schema, which a later format may write in SQL that this SQLite cannot read.
         connection.execute("PRAGMA user_version").fetchall()

@@ -18,6 +18,7 @@ STAGES = {
         ["-C review evaluate", "-C review run", "-C review bundle full.zip --with-text"],
     ),
     "encrypted": ("calibrated", ["-C review encrypt"]),
+    "labelled": ("empty", ["-C review import labelled.csv"]),
     "sampled": ("imported", ["-C review sample draw 10"]),
     "shared": (
         "finished",
@@ -38,7 +39,7 @@ class Command:
 
 
 COMMANDS = {
-    "init": Command("nothing", "init review --criteria criteria.txt", 10, "already holds a project"),
+    "init": Command("nothing", "init review --criteria criteria.txt", 8, "already holds a project"),
     "init encrypted": Command(
         "nothing", "init review --criteria criteria.txt --encrypt", 2, "already holds a project"
     ),
@@ -51,13 +52,14 @@ COMMANDS = {
     "run encrypted": Command("encrypted", "-C review run", 2),
     "review": Command("sampled", "-C review decide", 6),
     "merge": Command("shared", "-C review merge copy", 6),
+    "simulate": Command("labelled", "-C review simulate", 4),
     "erase": Command("finished", "-C review erase src-1 --yes", 8, "src-1"),
     "encrypt": Command("finished", "-C review encrypt", 4, "A new passphrase is needed"),
     "upgrade": Command("format 1", "-C review status", 9),
     "artefact": Command("finished", "-C review artefact out.json", 3),
     "export": Command("finished", "-C review export out.csv", 4),
     "report": Command("finished", "-C review report out.html", 2),
-    "bundle": Command("finished", "-C review bundle out.zip --with-text", 3),
+    "bundle": Command("finished", "-C review bundle out.zip --with-text", 2),
     "restore": Command("bundled", "restore full.zip review", 3, "already holds a project"),
 }
 
@@ -73,6 +75,7 @@ RESULTS = (
     "SELECT record_id, label, score FROM current_predictions",
     "SELECT DISTINCT record_id, label FROM truths",
     "SELECT DISTINCT key, output FROM calls",
+    "SELECT json_extract(result, '$.found_at') FROM run_results",
     "SELECT kind FROM runs WHERE id NOT IN (SELECT run_id FROM run_results)",
 )
 

@@ -75,6 +75,7 @@ class Nursery:
         (folder / "criteria.txt").write_text(fakes.CRITERIA)
         rows = fakes.rows(9, 12, 12)
         fakes.write_csv(folder / "first.csv", rows)
+        fakes.write_csv(folder / "labelled.csv", rows[4:16])
         fakes.write_csv(folder / "second.csv", rows[:3] + fakes.rows(2, 2, 20, seed=1, first_id=100))
         for name, kind in (("format 1", "plain"), ("format 1 encrypted", "encrypted")):
             self._stages[name] = self.copy("nothing")

@@ -29,6 +29,7 @@ import typer
 from localcal.calibration import student
 from localcal.cli.common import opened
 from localcal.cli.main import app, main
+from localcal.review import embeddings
 from localcal.store import connection
 from tests import fakes
 from tests.faults.commands import row_counts
@@ -142,6 +143,7 @@ def serve():
     os.environ.pop("LOCALCAL_TRACEBACK", None)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     student.open_backend = lambda *arguments, **options: fakes.FakeBackend()
+    embeddings.open_embedder = lambda: None
     sys.addaudithook(watch_files)
     for driver in (sqlite3, sqlcipher3):
         watch_database(driver)

@@ -63,7 +63,7 @@ def test_ctrl_c_says_so_and_the_command_resumes(nursery, name):
 @pytest.mark.model
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process there")
 def test_ctrl_c_stops_a_real_model(make_project):
-    project = make_project(fakes.rows(0, 0, 40))
+    project = make_project(fakes.rows(0, 0, 20))
     command = [sys.executable, "-m", "localcal", "-C", project.folder, "run"]
     # A shell's background jobs, and so perhaps this test, start with Ctrl-C ignored.
     ignored = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -75,4 +75,4 @@ def test_ctrl_c_stops_a_real_model(make_project):
         said = process.stderr.read()
     assert process.returncode == 130 and "Stopped." in said and "Error" not in said
     done = project.status()["predicted"]
-    assert 0 < done < 40 and project.run(limit=1).remaining == 39 - done
+    assert 0 < done < 20 and project.run(limit=1).remaining == 19 - done
