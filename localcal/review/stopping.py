@@ -40,14 +40,12 @@ class Stop:
 
     @property
     def verdict(self) -> str:
-        claim = f"{self.recall * 100:g}% recall with {self.confidence:.0%} confidence"
+        target = f"{self.recall * 100:g}% recall"
         if not self.unread:
             return "Every record has been read." if self.passes else "The project has no records."
         if self.passes:
-            return f"The stopping test passes: {claim} (p = {self.p:.2g})."
-        return (
-            f"Not yet {claim} (p = {self.p:.2g}). Excludes in a row, in ranked order, to pass: {self.more}."
-        )
+            return f"The stopping test passes: {target} with {self.confidence:.0%} confidence (p = {self.p:.2g})."
+        return f"Not yet {target} (p = {self.p:.2g}): it takes {self.more:,} more excludes in a row."
 
 
 def _test(

@@ -8,16 +8,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
-from unicodedata import normalize
-from urllib.parse import quote
+from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError
 from localcal.core.records import Label, Picked
 from localcal.store import samples
-from localcal.store.connection import Locked
+from localcal.store.connection import Locked, keyed, uri
 from localcal.store.imports import NewRecord
 from localcal.store.migrations import FORMAT
 from localcal.store.reviewers import SETTLES
@@ -77,14 +75,7 @@ def _state(path: Path) -> list[tuple[int, int]]:
 
 def _unlock(address: str, passphrase: str | None) -> sqlite3.Connection | None:
     """A connection, unless this passphrase, or the lack of one, does not fit."""
-    if passphrase:
-        import sqlcipher3
-
-        connection: sqlite3.Connection = sqlcipher3.connect(address, uri=True)
-        connection.execute("PRAGMA cipher_log_level = NONE")
-        connection.set_key(normalize("NFC", passphrase).encode(errors="surrogateescape"))  # type: ignore[attr-defined]
-    else:
-        connection = sqlite3.connect(address, uri=True)
+    connection = keyed(address, passphrase)
     try:
         for pragma in ("locking_mode=EXCLUSIVE", "trusted_schema=OFF", "user_version", "temp_store=MEMORY"):
             connection.execute(f"PRAGMA {pragma}").fetchall()
@@ -99,7 +90,7 @@ def _unlock(address: str, passphrase: str | None) -> sqlite3.Connection | None:
 def _open(path: Path, passphrase: str | None, logged: bool, closer: ExitStack) -> Database:
     # An immutable file's log is ignored. To read one, SQLite needs an index, which it keeps in memory when alone.
     access = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none" if logged else "immutable=1"
-    address = f"file://{quote('/' * bool(path.drive) + path.as_posix(), errors='surrogateescape')}?{access}"
+    address = uri(path, access)
     connection = _unlock(address, None) or (_unlock(address, passphrase) if passphrase else None)
     if connection is None:
         raise Locked(
@@ -175,7 +166,7 @@ def labels(db: Database) -> list[Cast]:
         uid, horizon, settles, merged = origins.get(row[0], (links.get(row[0], row[2]), 0, row[10], None))
         own = earlier[row[1], row[5]]
         over = sorted({*json.loads(row[9] or "[]"), *(() if merged else own)})
-        values = (*row[:9], uid, horizon, settles, tuple(over))
+        values: tuple[Any, ...] = (*row[:9], uid, horizon, settles, tuple(over))
         found.append(Cast(*values))
         own.append(row[0])
     return found

@@ -105,7 +105,7 @@ def first_readings(db: Database, reviewer: str = "") -> list[tuple[int, int, int
     """
     rows = db.conn.execute(
         f"""SELECT unique_id, iif(picked = 'ranked' AND l.import_id IS NULL, coalesce(horizon, 0), 0),
-            (SELECT import_id FROM records WHERE id = unique_id)
+            (SELECT import_id FROM records INDEXED BY records_with_import WHERE id = unique_id)
         FROM labels l CROSS JOIN members m ON m.id = record_id LEFT JOIN label_origins ON label_id = l.id
         WHERE {_KEPT} AND {_SEEN} ORDER BY l.id""",
         {"name": reviewer},

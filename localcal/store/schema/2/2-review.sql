@@ -16,6 +16,9 @@ CREATE TABLE label_origins (
     merge_id INTEGER REFERENCES merges  -- empty for a decision made here
 );
 
+-- Rows are long, and the stopping test needs this of every labelled record.
+CREATE INDEX records_with_import ON records (id, import_id);
+
 -- Labels that were undone.
 CREATE TABLE withdrawals (
     label_id INTEGER PRIMARY KEY REFERENCES labels,
