@@ -70,7 +70,8 @@ def uncalibrated(contract: Contract) -> Decision:
         "questions",
         contract.policy.kind,
         explanation="Nothing is excluded, and scores only rank: they come from the student's answers alone. To get "
-        f"exclusions, label a random sample with at least {needed} includes, import it, and run `localcal calibrate`.",
+        f"exclusions, label a random sample with at least {needed} includes (`localcal sample draw`), and run "
+        "`localcal calibrate`.",
     )
 
 
@@ -116,7 +117,8 @@ def fit(
 
 _NOT_RANDOM = (
     " Labels that were picked best-first, or that look so beside the unlabelled records, do not count; if yours "
-    "were drawn at random, import them again with `--picked random`."
+    "were drawn at random, import them again with `--picked random`. Otherwise `localcal sample draw --from all` "
+    "draws a sample to label."
 )
 
 

@@ -1,13 +1,17 @@
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from localcal.core.errors import InputError, PrivacyError
 from localcal.models import gate
 from tests.servers import Reply, stand_in
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -29,10 +33,14 @@ def server():
 def sealed(code):
     """Run `code` in a sealed process, where `attempt(f)` prints what stopped `f`.
 
-    A second hook stops whatever the seal lets through to another machine, so no packet or lookup leaves.
+    It runs in a network namespace that has only loopback. A second hook names whatever the seal lets through.
     """
+    apart = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"], capture_output=True).returncode:
+        pytest.skip("No network namespace can be made here.")
     start = """
-        import socket, sys, threading
+        import fcntl, os, socket, struct, sys, threading
+        fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))  # bring loopback up
         from localcal.models import gate
         gate.seal()
 
@@ -52,9 +60,15 @@ def sealed(code):
             except BaseException as error:
                 print(type(error).__name__)
     """
+    direct = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     script = textwrap.dedent(start) + textwrap.dedent(code)
     return subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        [*apart, sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        check=True,
+        env=direct,
+        cwd=ROOT,
     ).stdout.split()
 
 
@@ -128,12 +142,12 @@ def test_the_seal_stops_connections_datagrams_and_lookups():
     assert found == ["PrivacyError"] * 8
 
 
-def test_the_seal_opens_only_for_the_gates_own_requests(server, monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    found = sealed(f"""
+def test_the_seal_opens_only_for_the_gates_own_requests():
+    found = sealed("""
+        from tests.servers import Reply, stand_in
         attempt(socket.socketpair)
-        attempt(lambda: gate.client({server.url!r}, seconds=5).get("/"))
+        with stand_in(lambda request: Reply("server")) as server:
+            attempt(lambda: gate.client(server.url, seconds=5).get("/"))
         attempt(lambda: gate.client("http://host.invalid", seconds=5, trusted=True).get("/"))
         with gate.downloading() as client:
             attempt(lambda: client.get("http://host.invalid"))
@@ -146,15 +160,19 @@ def test_the_seal_opens_only_for_the_gates_own_requests(server, monkeypatch):
     assert found == ["done", "done", "Passed", "Passed", "PrivacyError", "PrivacyError"]
 
 
-def test_a_proxy_on_loopback_is_a_way_out_that_only_the_gate_may_take(proxy):
+def test_a_proxy_on_loopback_is_a_way_out_that_only_the_gate_may_take():
     found = sealed("""
         import urllib.request
-        attempt(lambda: urllib.request.urlopen("http://host.invalid"))
-        attempt(lambda: gate.client("https://host.invalid", seconds=5, trusted=True).get("/"))
-        attempt(lambda: gate.client("https://host.invalid", seconds=5, trusted=True, proxied=True).get("/"))
+        from tests.servers import Reply, stand_in
+        with stand_in(lambda request: Reply("proxy")) as proxy:
+            os.environ.update(http_proxy=proxy.url, https_proxy=proxy.url)
+            attempt(lambda: urllib.request.urlopen("http://host.invalid"))
+            attempt(lambda: gate.client("https://host.invalid", seconds=5, trusted=True).get("/"))
+            attempt(lambda: gate.client("https://host.invalid", seconds=5, trusted=True, proxied=True).get("/"))
+            print(*(request.path for request in proxy.received))
     """)
     assert found[:2] == ["PrivacyError", "Passed"]
-    assert [request.path for request in proxy.received] == ["host.invalid:443"]
+    assert found[3:] == ["host.invalid:443"]
 
 
 def test_sealing_loads_no_http_library():
