@@ -7,6 +7,7 @@ from localcal.calibration import replies
 from localcal.calibration.outgoing import Errand, Outside, ReplyAwaited, turns
 from localcal.calibration.reflection import NoMoreReplies
 from localcal.calibration.runner import Cost, Runner
+from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.prompts import Answer
 from localcal.records.text import check_file, read_text
@@ -90,7 +91,7 @@ class AirGap(Outside):
         self._spare_other_files(entries)
         if not any(row["payload"] == payload and row["destination"] == self._path.name for row in waiting):
             self._enter(errand, payload)
-        self._path.write_bytes(payload.encode())
+        files.write_text(self._path, payload)
         raise ReplyAwaited(self._path, code, len(self._used[errand.student]))
 
     def _tidy(self, reply: str, errand: Errand) -> str:

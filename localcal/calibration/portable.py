@@ -61,9 +61,10 @@ def _outcome(student: Student, artefact: Artefact, unit: Any, output: Output) ->
     """A label and its score, or a task's values and the least of the student's own probabilities."""
     if not isinstance(student.style, Task):
         return artefact.decision(unit, output)
-    values = student.style.decided(artefact.fitted, unit, output).values.values()
-    chances = [value.probability for value in output.values.values() if value.probability is not None]
-    return [value.text for value in values], min(chances, default=None)
+    decided = student.style.decided(artefact.fitted, unit, output).values
+    names = [name for name in student.style.fields if name in decided]
+    chances = [one.probability for name, one in output.values.items() if name in names]
+    return [decided[name].text for name in names], min(filter(None, chances), default=None)
 
 
 def round_trip(student: Student, artefact: Artefact, path: Path, count: int) -> RoundTrip:
