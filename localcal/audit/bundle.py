@@ -1,17 +1,18 @@
 """`bundle`: one state of a project as a zipped BagIt bag."""
 
+import json
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 import bagit
 from sqlite_utils import Database
 
-from localcal.audit import charts, crate, evidence, layout, page, report, signing, snapshot
+from localcal.audit import charts, crate, evidence, layout, page, prompts, report, signing, snapshot
 from localcal.audit.evidence import Evidence
 from localcal.audit.findings import Findings
 from localcal.calibration.portable import dspy_json
@@ -19,12 +20,10 @@ from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.hashing import canonical
 from localcal.core.progress import Progress, Step, silent
-from localcal.core.records import Record
 from localcal.store import encryption, exports
 from localcal.store.connection import bare, is_encrypted
 from localcal.store.evidence import identify, traces
 from localcal.tasks.harness import Harness
-from localcal.tasks.styles import Style, style_of
 
 STEPS = 4
 COMPRESSION = 3  # of 9; most of the bytes are hashes and scores, which no level shrinks
@@ -120,7 +119,8 @@ def _derived(data: Evidence) -> Iterator[tuple[str, str]]:
     drawn = charts.draw(found)
     yield layout.REPORT, page.render(found, drawn)
     yield layout.FLOW, drawn["flow"]
-    yield from layout.fixed_files().items()
+    yield from layout.fixed_files(data.contract.task).items()
+    yield layout.REVIEW, json.dumps(data.review.figures, indent=2, default=asdict) + "\n"
     for number, artefact in data.artefacts.items():
         # What a changed row points to may not exist. The bundle is still written, for `verify` to name the row.
         contract, shown = data.contracts.get(artefact["contract"]), data.harnesses.get(artefact["harness"])
@@ -133,24 +133,11 @@ def _derived(data: Evidence) -> Iterator[tuple[str, str]]:
                 "demonstrations": shown["demos"],
             }
             yield layout.program(number), dspy_json(contract, harness, provenance)
-            yield layout.prompt(number), _prompt(style_of(contract), harness, len(shown["demos"]))
-
-
-def _prompt(style: Style, harness: Harness, demos: int) -> str:
-    prompt = style.prompt(harness, Record(0, "", "{title}", "{abstract}"))
-    blocks = [f"=== {message.role} ===\n{message.text}" for message in prompt.messages]
-    if demos:
-        blocks.append(f"=== worked examples, withheld: {demos} ===")
-    blocks.append(f"=== user ===\n{prompt.opening}{prompt.body}")
-    blocks += [
-        f"=== the user's message goes on (ending {at}) ===\n{ask.text}"
-        for at, ask in enumerate(prompt.asks, 1)
-    ]
-    return "\n\n".join(blocks) + "\n"
+            yield layout.prompt(number), prompts.written(contract, harness, len(shown["demos"]))
 
 
 def _write(path: Path, lines: Iterable[str], ending: str = "\n") -> None:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(line + ending for line in lines)
 

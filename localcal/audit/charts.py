@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from localcal.audit import flow
 from localcal.audit.evidence import Prediction
 from localcal.audit.findings import Findings
+from localcal.audit.flow import Stage
 from localcal.calibration import study_figure
 from localcal.core.text import printable
 from localcal.store.rows import Row
@@ -31,11 +31,13 @@ def draw(found: Findings, source_names: Sequence[str] = ()) -> dict[str, str]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "localcal", "font.size": 9})
         warnings.filterwarnings("ignore", "Glyph")
-        figures = {"flow": _flow(flow.boxes(found.flow, source_names))}
-        if (result := found.evaluation) and result["recall"] is not None:
+        figures = {"flow": _flow(found.boxes(source_names), found.contract.task)}
+        if (result := found.evaluation) and result.get("recall") is not None:
             figures["workload"] = _workload(found, result)
         if found.calibration and len(found.candidates) > 1:
             figures["progress"] = _progress(found.candidates, found.calibration["result"])
+        if simulations := found.data.finished("simulate"):
+            figures["simulation"] = _simulation(simulations[-1]["result"])
         if found.studies:
             figures["study"] = study_figure.draw(found.studies)
         return {name: _svg(figure) for name, figure in figures.items()}
@@ -82,6 +84,20 @@ def _workload(found: Findings, result: Row) -> Figure:
     return figure
 
 
+def _simulation(result: Row) -> Figure:
+    figure, axes = _axes("Records read", "Includes found")
+    size, found_at, stop = result["records"], result["found_at"], result["stopped_at"]
+    axes.plot([0, size], [0, len(found_at)], ":", color=GREY, label="Random order")
+    heights = [*range(len(found_at) + 1), len(found_at)]
+    axes.step([0, *found_at, size], heights, where="post", color=BLUE, label="Ranked order")
+    axes.plot(
+        stop, sum(place <= stop for place in found_at), "o", color=ORANGE, label="The stopping test passes"
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="lower right")
+    return figure
+
+
 def _progress(candidates: Sequence[Row], result: Row) -> Figure:
     figure, axes = _axes("Metric calls spent", "Validation score")
     scored = {row["number"]: (row["spent"], row["score"]) for row in candidates if row["score"] is not None}
@@ -110,7 +126,7 @@ def _progress(candidates: Sequence[Row], result: Row) -> Figure:
     return figure
 
 
-def _flow(stages: Sequence[tuple[list[str], list[str]]]) -> Figure:
+def _flow(stages: Sequence[Stage], task: str) -> Figure:
     """Units are lines of text down, and hundredths of the width across."""
     gap = 1.6
     heights = [max(map(len, stage)) + 1.2 for stage in stages]
@@ -132,7 +148,10 @@ def _flow(stages: Sequence[tuple[list[str], list[str]]]) -> Figure:
             axes.annotate("", (56.5, middle), (50, middle), arrowprops=arrow)
             axes.annotate("", (28.5, top + height + gap), (28.5, top + height), arrowprops=arrow)
         top += height + gap
-    for name, start, end in (("Identification", 0, heights[0]), ("Screening", heights[0] + gap, total)):
+    for name, start, end in (
+        ("Identification", 0, heights[0]),
+        (task.replace("-", " ").capitalize(), heights[0] + gap, total),
+    ):
         axes.add_patch(Rectangle((0.5, start), 4.5, end - start, color="#d6e6f5"))
         axes.text(2.9, (start + end) / 2, name, rotation=90, ha="center", va="center", weight="bold")
     return figure

@@ -34,6 +34,16 @@ _TABLES = {
     "predictions": "Every prediction, with its probability and each question's log-odds",
     "truths": "The labels that each evaluation was scored against",
     "ledger": "Each request that was handed to a remote reflector, by its hash",
+    "merges": "Each time that a colleague's copy was merged in",
+    "label_origins": "For each label: the imports that its ranking covered, its merge, and whether it settles",
+    "withdrawals": "The labels that were undone",
+    "samples": "Each random sample's pool, in the order drawn",
+    "sample_sizes": "How far into that order each sample reaches",
+    "documents": "Which records were given a full text, and how it was matched",
+    "cases": "The cases that were asked for, each with a digest of its inputs",
+    "reference_values": "Each value that a person gave, as a digest",
+    "outputs": "Each case that the model read: flags, the places read, and a digest of the values",
+    "marks": "How each evaluation scored each test case",
 }
 DESCRIPTIONS = {
     layout.README: "How to read and check this bundle",
@@ -42,6 +52,9 @@ DESCRIPTIONS = {
     layout.ABOUT: "Versions, the end of the history, costs, and the size of each remote request",
     layout.HISTORY: "The hash chain over every row under tables/",
     layout.RECORDS: "Each record's present state: duplicate, decision and prediction",
+    layout.CASES: "Each case's present state, for a task other than screening",
+    layout.REVIEW: "The stopping test, each sample's bound on recall, and the reviewers' agreement",
+    layout.METRICS: "The source of each Python metric, for reading only",
     layout.HARNESSES: "The wording of every starting, proposed and compiled harness",
     **{layout.table(name): text for name, text in _TABLES.items()},
     "artefacts/*.dspy.json": "An artefact as a DSPy program",
@@ -55,7 +68,7 @@ DESCRIPTIONS = {
 def describe(payload: Path, data: Evidence) -> None:
     """Write the metadata of the files that are in `payload`."""
     crate = ROCrate()
-    crate.name = "Audit bundle of a review screened with localcal"
+    crate.name = "Audit bundle of a review made with localcal"
     crate.description = "What the model was told, how it was tuned, how well it did and what it decided."
     crate.datePublished = data.date
     crate.license = "The review's authors keep all rights."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from localcal.audit import flow, layout, page
+from localcal.audit import layout, page
 from localcal.audit.archive import Archive
 from localcal.audit.evidence import Evidence
 from localcal.audit.findings import Findings
@@ -53,9 +53,9 @@ def report(archive: Archive, data: Evidence) -> Iterator[str]:
             words = " ".join(re.sub(r"<[^<>]*>", " ", old or new).split())
             yield f"{layout.REPORT} differs from what the data give, at: {words[:100]}"
             break
-    lines = [line for stage in flow.boxes(found.flow) for box in stage for line in box]
+    lines = [line for stage in found.boxes() for box in stage for line in box]
     if re.findall(r"<text [^<>]*>([^<>]*)</text>", diagram)[: len(lines)] != lines or diagram not in stored:
         yield f"{layout.FLOW} does not have the counts of {layout.RECORDS}, or is not the report's diagram."
-    for name, text in layout.fixed_files().items():
+    for name, text in layout.fixed_files(data.contract.task).items():
         if archive.text(name) != text:
             yield f"{name} is not the file that this localcal has."

@@ -15,13 +15,14 @@ from typing import NamedTuple
 
 from jinja2 import UndefinedError
 
-from localcal.audit import layout
+from localcal.audit import layout, reviewing
 from localcal.core.errors import StoreError
 from localcal.store import history
 from localcal.store.evidence import Entry
 from localcal.store.rows import Row
-from localcal.store.shareable import TABLES
+from localcal.store.shareable import FORMAT_1, TABLES
 from localcal.tasks.contract import Contract
+from localcal.tasks.estimates import Marked
 
 Lines = Callable[[str], Iterable[str]]
 
@@ -48,6 +49,16 @@ class Prediction(NamedTuple):
     problem: str | None
 
 
+class CaseState(NamedTuple):
+    """One case as it stands. People have `given` some values, or `settled` all, perhaps `confirmed` in `review`."""
+
+    record: str
+    given: int
+    settled: int
+    confirmed: int
+    output_id: int | None
+
+
 @dataclass(frozen=True)
 class Evidence:
     """`faults` says where the rows and the chain disagree."""
@@ -56,7 +67,9 @@ class Evidence:
     tables: dict[str, list[Row]]
     predictions: list[Prediction]
     records: list[Entry]
+    cases: list[CaseState]
     harnesses: dict[str, Row]
+    metrics: list[Row]
     faults: list[str]
 
     @cached_property
@@ -77,6 +90,35 @@ class Evidence:
         """By the hash of their content. A study also runs each version in the label style."""
         versions = [Contract.from_body(row["body"]) for row in self.tables["contracts"]]
         return {one.hash: one for version in versions for one in (version, replace(version, style="label"))}
+
+    @cached_property
+    def contract(self) -> Contract:
+        """The present rules."""
+        return Contract.from_body(self.tables["contracts"][-1]["body"])
+
+    @cached_property
+    def review(self) -> reviewing.Review:
+        return reviewing.work_out(self.tables, self.records, self.contract.policy.recall)
+
+    @cached_property
+    def outputs(self) -> dict[int, Row]:
+        return {row["id"]: row for row in self.tables["outputs"]}
+
+    @cached_property
+    def marks(self) -> dict[tuple[int, int], list[Marked]]:
+        """By evaluation and artefact."""
+        found: dict[tuple[int, int], list[Marked]] = defaultdict(list)
+        for row in self.tables["marks"]:
+            found[row["run_id"], row["artefact_id"]].append(Marked(row["record"], row["score"], row["facts"]))
+        return dict(found)
+
+    @cached_property
+    def held_out(self) -> dict[int, set[str]]:
+        """The records of each look at a test set, whatever the task."""
+        found: dict[int, set[str]] = defaultdict(set)
+        for row in (*self.tables["truths"], *self.tables["marks"]):
+            found[row["run_id"]].add(row["record"])
+        return dict(found)
 
     @cached_property
     def in_use(self) -> Row | None:
@@ -127,8 +169,12 @@ def load(lines: Lines) -> Evidence:
     """`lines` gives a data file's lines, without their endings."""
     about = json.loads("\n".join(lines(layout.ABOUT)))
     chain = _Chain(lines(layout.HISTORY))
+    later = lines if about["format"] > 1 else lambda name: ()  # for the files that format 1 lacks
     tables = {
-        name: [chain.row(name, at, line) for at, line in enumerate(lines(layout.table(name)), 1)]
+        name: [
+            chain.row(name, at, line)
+            for at, line in enumerate((lines if name in FORMAT_1 else later)(layout.table(name)), 1)
+        ]
         for name in TABLES
         if name != "predictions"
     }
@@ -139,11 +185,19 @@ def load(lines: Lines) -> Evidence:
     chain.finish(about["history"])
     records = [_entry(*line.split(",")) for line in islice(lines(layout.RECORDS), 1, None)]
     harnesses = {row["hash"]: row for row in map(json.loads, lines(layout.HARNESSES))}
-    return Evidence(about, tables, predictions, records, harnesses, chain.faults)
+    cases = [_case(*line.split(",")) for line in islice(later(layout.CASES), 1, None)]
+    metrics = list(map(json.loads, later(layout.METRICS)))
+    return Evidence(about, tables, predictions, records, cases, harnesses, metrics, chain.faults)
+
+
+def _case(record: str, given: str, settled: str, confirmed: str, output: str) -> CaseState:
+    return CaseState(
+        intern(record), int(given), int(settled), int(confirmed), int(output) if output else None
+    )
 
 
 def _entry(*cells: str) -> Entry:
-    record, first, source, counted, erased, label, picked, number, prediction, score = cells
+    record, first, source, counted, erased, label, picked, number, prediction, score, *others = cells
     return Entry(
         intern(record),
         first,
@@ -155,6 +209,7 @@ def _entry(*cells: str) -> Entry:
         int(number) if number else None,
         intern(prediction),
         float(score) if score else None,
+        *map(int, others),
     )
 
 

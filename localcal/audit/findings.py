@@ -1,15 +1,19 @@
 """What a report is about: which artefact, calibration and evaluation, and what bears on them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from localcal.audit import flow
 from localcal.audit.evidence import Evidence, Prediction
+from localcal.audit.flow import Stage, Tally
 from localcal.core.text import word_changes
 from localcal.store.rows import Row
 from localcal.tasks.contract import Contract
+from localcal.tasks.kinds import SCREENING, kind
 from localcal.tasks.styles import style_of
+from localcal.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,25 @@ class Findings:
 
     @property
     def contract(self) -> Contract:
-        return Contract.from_body(self.data.tables["contracts"][-1]["body"])
+        return self.data.contract
+
+    @property
+    def screening(self) -> bool:
+        return self.contract.task == SCREENING
+
+    @cached_property
+    def task(self) -> Task:
+        """Screening has none, and no `tally`."""
+        return kind(self.contract.task)(self.contract)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return flow.tally(self.data, self.task)
+
+    def boxes(self, source_names: Sequence[str] = ()) -> list[Stage]:
+        if self.screening:
+            return flow.screening_boxes(self.flow, self.data, source_names)
+        return flow.task_boxes(self.flow, self.tally, source_names)
 
     @property
     def artefact(self) -> Row | None:
@@ -65,7 +87,7 @@ class Findings:
 
     @cached_property
     def missed(self) -> list[Prediction]:
-        if not (result := self.evaluation):
+        if not (self.screening and (result := self.evaluation)):
             return []
         truth, tested = (
             self.data.truths[result["run_id"]],
@@ -79,15 +101,14 @@ class Findings:
         """How many of the evaluation's records were picked in each way, and are now `relabelled` or `merged`."""
         if not (result := self.evaluation):
             return Counter()
-        data, truth = self.data, self.data.truths[result["run_id"]]
+        data, truth = self.data, self.data.truths.get(result["run_id"], {})
         made_by = data.artefacts[result["artefact_id"]]["run_id"]
         seen = {data.groups[row["record"]] for row in data.tables["exposures"] if row["run_id"] == made_by}
         entries = {entry.record: entry for entry in data.records}
-        found: Counter[str] = Counter()
+        found = Counter(merged=sum(data.groups[record] in seen for record in data.held_out[result["run_id"]]))
         for record, included in truth.items():
             entry = entries[data.groups[record]]
             found[entry.picked] += 1
-            found["merged"] += entry.record in seen
             found["relabelled"] += not entry.erased and entry.label != ("include" if included else "exclude")
         return found
 
@@ -117,8 +138,15 @@ class Findings:
     @property
     def environment(self) -> Row | None:
         """That of the last run with the artefact in use."""
-        bodies = {row["hash"]: row["body"] for row in self.data.tables["environments"]}
-        return bodies[self.runs[-1]["environment"]] if self.runs else None
+        return self._environments[self.runs[-1]["environment"]] if self.runs else None
+
+    @cached_property
+    def _environments(self) -> dict[str, Row]:
+        return {row["hash"]: row["body"] for row in self.data.tables["environments"]}
+
+    def model_of(self, run: Row) -> Row:
+        """Empty for a run that used no language model."""
+        return dict(self._environments[run["environment"]]["model"])
 
     @property
     def round_trip(self) -> Row | None:
@@ -132,21 +160,16 @@ class Findings:
         return [{**run["result"], "contract": run["contract"]} for run in last.values()]
 
     @cached_property
-    def people(self) -> dict[str, int]:
-        """Named reviewers, the records that two of them labelled, and those whose first labels agreed."""
-        first: dict[str, dict[str, str]] = defaultdict(dict)
-        for row in self.data.tables["labels"]:
-            if row["reviewer"]:
-                first[self.data.groups[row["record"]]].setdefault(row["reviewer"], row["label"])
-        twice = [labels for labels in first.values() if len(labels) > 1]
-        return {
-            "reviewers": len({name for labels in first.values() for name in labels}),
-            "twice": len(twice),
-            "agreed": sum(len(set(labels.values())) == 1 for labels in twice),
-            "best_first": sum(entry.picked == "ranked" for entry in self.data.records),
-        }
-
-    @cached_property
     def not_judged(self) -> Counter[str]:
         current = {entry.prediction_id for entry in self.data.records}
-        return Counter(one.problem for one in self.data.predictions if one.problem and one.id in current)
+        problems = [one.problem for one in self.data.predictions if one.id in current]
+        return Counter(filter(None, [*problems, *(output["problem"] for output in self._outputs)]))
+
+    @cached_property
+    def flags(self) -> Counter[str]:
+        """How many of the current values have each flag."""
+        return Counter(flag for output in self._outputs for flag in output["flags"].values())
+
+    @property
+    def _outputs(self) -> list[Row]:
+        return [self.data.outputs[case.output_id] for case in self.data.cases if case.output_id]

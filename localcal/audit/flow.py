@@ -4,9 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from localcal.audit.evidence import CaseState, Evidence
 from localcal.store.evidence import Entry
+from localcal.tasks.task import Task
 
 SOURCES_NAMED = 8
+
+Stage = tuple[list[str], list[str]]  # its lines, and the lines of what leaves it
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,54 @@ class Flow:
         return self.screened + self.unread + self.machine_excluded
 
 
+@dataclass(frozen=True)
+class Tally:
+    """The cases of a task other than screening. Each is `imported`, `confirmed`, `awaiting` or `unread`.
+
+    `flagged` ones are awaiting. `given` ones have some value from people, and `read` ones a current output.
+    """
+
+    reads_full_text: bool
+    confirmable: bool
+    records: int
+    full_texts: int
+    cases: int
+    given: int
+    read: int
+    in_part: int
+    flagged: int
+    imported: int = 0
+    confirmed: int = 0
+    awaiting: int = 0
+    unread: int = 0
+
+
+def with_full_text(data: Evidence) -> set[str]:
+    erased = {entry.record for entry in data.records if entry.erased}
+    return {data.groups[row["record"]] for row in data.tables["documents"]} - erased
+
+
+def tally(data: Evidence, task: Task) -> Tally:
+    def fate(case: CaseState) -> str:
+        if case.settled:
+            return "confirmed" if case.confirmed else "imported"
+        return "awaiting" if case.output_id and task.confirmable else "unread"
+
+    read = [(case, data.outputs[case.output_id]) for case in data.cases if case.output_id]
+    return Tally(
+        task.reads_full_text,
+        task.confirmable,
+        len({case.record for case in data.cases}),
+        len(with_full_text(data)),
+        len(data.cases),
+        sum(case.given for case in data.cases),
+        len(read),
+        sum(output["passages"].get("whole") is False for _, output in read),
+        sum(fate(case) == "awaiting" and bool(output["flags"] or output["problem"]) for case, output in read),
+        **Counter(map(fate, data.cases)),
+    )
+
+
 def count(records: Sequence[Entry]) -> Flow:
     counted = [entry for entry in records if entry.counted]
     return Flow(
@@ -60,46 +112,95 @@ def _fate(entry: Entry) -> str:
     return {"exclude": "machine_excluded", "": "unread_unpredicted"}.get(entry.prediction, "unread_kept")
 
 
-def boxes(flow: Flow, names: Sequence[str] = ()) -> list[tuple[list[str], list[str]]]:
-    """Each stage's lines, and the lines of what leaves it. Without `names`, the sources are numbered."""
+def _line(text: str, n: int) -> str:
+    return f"{text} (n = {n:,})"
 
-    def line(text: str, n: int) -> str:
-        return f"{text} (n = {n:,})"
 
+def _any(*counts: tuple[str, int]) -> list[str]:
+    return [_line(text, n) for text, n in counts if n]
+
+
+def _identified(flow: Flow, names: Sequence[str]) -> list[str]:
+    """Without `names`, the sources are numbered."""
     sources = list(flow.sources.items())
-    found = [line(_short(names[at - 1]) if names else f"Source {at}", n) for at, n in sources[:SOURCES_NAMED]]
-    if rest := sources[SOURCES_NAMED:]:
-        found.append(line("Other sources", sum(n for _, n in rest)))
+    found = [
+        _line(_short(names[at - 1]) if names else f"Source {at}", n) for at, n in sources[:SOURCES_NAMED]
+    ]
+    rest = sum(n for _, n in sources[SOURCES_NAMED:])
+    return [_line("Records identified", flow.identified), *found, *_any(("Other sources", rest))]
+
+
+def screening_boxes(flow: Flow, data: Evidence, names: Sequence[str] = ()) -> list[Stage]:
+    review, stop = data.review, data.review.stop
+    included = {entry.record for entry in data.records if entry.label == "include"}
+    stopped = f"The stopping test {'passes' if stop.passes else 'does not pass'} (p = {stop.p:.2g})"
     return [
         (
-            [line("Records identified", flow.identified), *found],
+            _identified(flow, names),
             [
                 "Records removed before screening",
-                line("Duplicate records", flow.duplicates),
-                line("Excluded by the model alone", flow.machine_excluded),
-                line("Erased", flow.erased),
+                _line("Duplicate records", flow.duplicates),
+                _line("Excluded by the model alone", flow.machine_excluded),
+                _line("Erased", flow.erased),
             ],
         ),
         (
-            [line("Records for people to screen", flow.screened + flow.unread)],
+            [_line("Records for people to screen", flow.screened + flow.unread)],
             [
-                line("Not read by a person", flow.unread),
-                line("Kept by the model", flow.unread_kept),
-                line("With no current prediction", flow.unread_unpredicted),
+                _line("Not read by a person", flow.unread),
+                _line("Kept by the model", flow.unread_kept),
+                _line("With no current prediction", flow.unread_unpredicted),
+                *[stopped] * bool(stop.ranked and stop.unread),
             ],
         ),
         (
-            [line("Records screened by people", flow.screened)],
             [
-                line("Not included", flow.excluded + flow.undecided),
-                line("Excluded by people", flow.excluded),
-                line("Unsure or in conflict", flow.undecided),
+                _line("Records screened by people", flow.screened),
+                *_any(
+                    ("In ranked order", stop.ranked),
+                    ("In a random sample", review.sampled),
+                    ("By two or more reviewers", review.agreement.twice),
+                    ("Settled by adjudication", review.agreement.settled),
+                ),
+            ],
+            [
+                _line("Not included", flow.excluded + flow.undecided),
+                _line("Excluded by people", flow.excluded),
+                _line("Unsure or in conflict", flow.undecided),
             ],
         ),
         (
-            [line("Reports to seek for retrieval", flow.included), "Full-text stages are not recorded here"],
+            [
+                _line("Reports to seek for retrieval", flow.included),
+                *_any(("With a full text imported", len(included & with_full_text(data)))),
+                "Full-text stages are not recorded here",
+            ],
             [],
         ),
+    ]
+
+
+def task_boxes(flow: Flow, cases: Tally, names: Sequence[str] = ()) -> list[Stage]:
+    removed = ["Records removed", _line("Duplicate records", flow.duplicates), _line("Erased", flow.erased)]
+    first, unique = (_identified(flow, names), removed), _line("Unique records", cases.records)
+    if not cases.confirmable:
+        return [first, ([unique, _line("Known to be relevant", cases.given)], [])]
+    texts = [_line("With a full text", cases.full_texts), _line("Without", cases.records - cases.full_texts)]
+    return [
+        first,
+        (
+            [unique, *texts * cases.reads_full_text, _line("Cases in them", cases.cases)],
+            [
+                _line("Not left to the model", cases.imported + cases.unread),
+                _line("Values imported from people", cases.imported),
+                _line("Not yet read", cases.unread),
+            ],
+        ),
+        (
+            [_line("Cases read by the model first", cases.awaiting + cases.confirmed)],
+            [_line("Awaiting a person", cases.awaiting), _line("Flagged, or not judged", cases.flagged)],
+        ),
+        ([_line("Confirmed or corrected by people", cases.confirmed)], []),
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from localcal.audit import methods, verdict
+from localcal.audit import methods, people, values, verdict, words
 from localcal.audit.findings import Findings
 from localcal.tasks.columns import COLUMNS
 
@@ -30,7 +30,8 @@ def render(found: Findings, charts: Mapping[str, str], private: Private | None =
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals["zip"] = zip
+    templates.globals |= {"zip": zip, "people": people}
+    templates.filters |= {"figure": values.figure, "at_least": words.at_least}
     templates.filters["f"] = lambda value, form=",": "–" if value is None else format(value, form)
     return templates.get_template("report.html").render(
         found=found,

@@ -1,29 +1,43 @@
-"""Checks that every stored figure follows from the predictions. Each yields its faults."""
+"""Checks that every stored figure follows from the predictions, marks and labels. Each yields its faults."""
 
+import json
 import math
 import statistics
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from localcal.audit import layout
+from localcal.audit.archive import Archive
 from localcal.audit.evidence import Evidence
 from localcal.calibration.decision import Decision
+from localcal.core.hashing import canonical
 from localcal.store.rows import Row
+from localcal.tasks import scoring
 from localcal.tasks.figures import Figures, auc_gain, figures
 from localcal.tasks.harness import Output
+from localcal.tasks.kinds import SCREENING, kind
+from localcal.tasks.ranking import auc
 
 TOLERANCE = 1e-6  # libraries and processors differ in the last digits
 
 
-def check(data: Evidence) -> Iterator[str]:
+def check(archive: Archive, data: Evidence) -> Iterator[str]:
     yield from _labels(data)
     made: dict[tuple[int, int], Figures] = {}
     for run in data.finished("evaluate"):
-        yield from _differences(f"Evaluation {run['id']}", run["result"], _evaluation(data, run, made))
+        screening = data.contracts[run["contract"]].task == SCREENING
+        worked = _evaluation(data, run, made) if screening else _task_evaluation(data, run)
+        yield from _differences(f"Evaluation {run['id']}", run["result"], worked)
     for run in data.finished("calibrate", "study-calibrate"):
         yield from _calibration(data, run)
     for run in data.finished("study"):
         yield from _differences(f"Study {run['id']}", run["result"], _study(data, run["result"], made))
+    for run in data.finished("simulate"):
+        yield from _differences(f"Simulation {run['id']}", run["result"], _simulation(data, run))
+    if data.about["format"] > 1:
+        stated, due = json.loads(archive.text(layout.REVIEW)), json.loads(canonical(data.review.figures))
+        yield from _differences(layout.REVIEW, stated, due)
 
 
 def _differences(place: str, stored: Any, worked: Any, path: str = "") -> Iterator[str]:
@@ -67,6 +81,45 @@ def _evaluation(data: Evidence, run: Row, made: dict[tuple[int, int], Figures]) 
         "run_id": run["id"],
         "artefact_id": pair[0],
         "baseline_id": pair[1],
+    }
+
+
+def _task_evaluation(data: Evidence, run: Row) -> Row:
+    """From the stored marks alone, so a user's own metric is not run."""
+    contract, settings = data.contracts[run["contract"]], run["settings"]
+    task = kind(contract.task)(contract)
+    own, base = (data.marks[run["id"], settings[side]] for side in ("artefact", "baseline"))
+    worked = {
+        "n": len(own),
+        "records": len({mark.record for mark in own}),
+        "figures": scoring.figures(task, own),
+        "baseline": scoring.figures(task, base),
+        "gain": scoring.gain(base, own),
+        "run_id": run["id"],
+        "artefact_id": settings["artefact"],
+        "baseline_id": settings["baseline"],
+    }
+    return dict(json.loads(canonical(worked)))
+
+
+def _simulation(data: Evidence, run: Row) -> Row:
+    """From the places at which the includes were found."""
+    from localcal.review.simulation import stopped_at
+
+    size, places = run["result"]["records"], set(run["result"]["found_at"])
+    if not 0 < size <= len(data.records):
+        raise ValueError(f"simulation {run['id']} read {size} records, of {len(data.records)}")
+    found = [place in places for place in range(1, size + 1)]
+    found_at = [place for place, hit in enumerate(found, 1) if hit]
+    stop = stopped_at(found, data.contracts[run["contract"]].policy.recall)
+    return {
+        "found_at": found_at,
+        "includes": len(found_at),
+        "loss": 1 - auc(found, range(0, -size, -1)),
+        "wss_95": 0.95 - found_at[math.ceil(len(found_at) * 19 / 20) - 1] / size,
+        "stopped_at": stop,
+        "work_at_stop": stop / size,
+        "recall_at_stop": sum(found[:stop]) / len(found_at),
     }
 
 

@@ -1,7 +1,9 @@
 """`verify --replay`: predicting a sample of a bundle's records again, with nothing stored or reused."""
 
+import json
 import random
 import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +13,24 @@ from sqlite_utils import Database
 from localcal.audit import restore
 from localcal.audit.archive import Archive
 from localcal.audit.evidence import Evidence
+from localcal.audit.words import counted
 from localcal.calibration import artefacts, student
+from localcal.calibration.artefacts import Artefact
 from localcal.calibration.portable import TOLERANCE
 from localcal.calibration.runner import Runner
+from localcal.core.cases import Result
 from localcal.core.errors import InputError, ModelError
 from localcal.core.progress import Progress
 from localcal.core.records import Record
+from localcal.records import cases
 from localcal.records.text import read_text
 from localcal.store import artefacts as stored_artefacts
-from localcal.store import evidence, records
+from localcal.store import evidence, history, records
 from localcal.store.connection import connect, explained
 from localcal.store.evidence import Entry
 from localcal.tasks import review_toml
+from localcal.tasks.harness import Output
+from localcal.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -37,9 +45,10 @@ class Request:
 
 
 def again(path: Path, archive: Archive, data: Evidence, request: Request) -> tuple[bool, str]:
-    """Whether the scores agree within the tolerance, and a sentence that says how well."""
+    """Whether the scores or values agree within the tolerance, and a sentence that says how well."""
     predicted = [entry for entry in data.records if entry.prediction]
-    if not (data.in_use and predicted):
+    made = {case.output_id: data.outputs[case.output_id]["digest"] for case in data.cases if case.output_id}
+    if not (data.in_use and (predicted or made)):
         raise InputError("The bundle has no current prediction to replay.", "Leave out --replay.")
     with ExitStack() as stack, explained():
         folder, unpacked = request.project or Path.cwd(), not request.project and restore.is_full(archive)
@@ -57,7 +66,9 @@ def again(path: Path, archive: Archive, data: Evidence, request: Request) -> tup
         db = stack.enter_context(closing(connect(folder / restore.DATABASE, request.passphrase)))
         known = {row["hash"]: row["id"] for row in stored_artefacts.listed(db)}
         sample = _sample(db, predicted, request.size)
-        if not sample or data.in_use["hash"] not in known:
+        task = cases.at_work(db, data.contract)
+        results = _results(db, task, made, request.size) if isinstance(task, Task) else []
+        if not (sample or results) or data.in_use["hash"] not in known:
             raise InputError(
                 f"{folder} does not hold this bundle's records and artefact.", "Name its project with -C."
             )
@@ -76,9 +87,38 @@ def again(path: Path, archive: Archive, data: Evidence, request: Request) -> tup
                 "The model is not the one that made these predictions: its weights or back end differ.",
                 "Name that one with --model. Its hash is in the report's checklist.",
             )
-        runner = Runner(scratch, reader.backend, 0)
-        outputs = reader.read(runner, "Replay", [artefact.harness], list(sample), fresh=True)
-        now = [artefact.decision(record, output) for record, (output,) in zip(sample, outputs, strict=True)]
+        if isinstance(task, Task) and isinstance(reader.style, Task):
+            task.setting = replace(task.setting, context=reader.style.setting.context)
+            reader = replace(reader, style=task)
+        runner, units = Runner(scratch, reader.backend, 0), [*sample, *(one.case for one in results)]
+        outputs = [
+            output for (output,) in reader.read(runner, "Replay", [artefact.harness], units, fresh=True)
+        ]
+        if isinstance(task, Task):
+            return _same_values(task, artefact, results, outputs)
+        return _same_scores(artefact, sample, outputs)
+
+
+def _same_values(
+    task: Task, artefact: Artefact, results: Sequence[Result], outputs: Sequence[Output]
+) -> tuple[bool, str]:
+    same = []
+    for result, output in zip(results, outputs, strict=True):
+        old, new = (
+            {name: (value.text, value.flag) for name, value in values.items()}
+            for values in (result.values, task.decided(artefact.fitted, result.case, output).values)
+        )
+        same += [old.get(name) == new.get(name) for name in old | new] or [result.problem == output.problem]
+    return same.count(False) <= TOLERANCE * len(same), (
+        f"{sum(same)} of {len(same)} values are the same when {counted(len(results), 'case')} "
+        f"{'is' if len(results) == 1 else 'are'} read again. {TOLERANCE:.0%} may differ."
+    )
+
+
+def _same_scores(
+    artefact: Artefact, sample: Mapping[Record, Entry], outputs: Sequence[Output]
+) -> tuple[bool, str]:
+    now = [artefact.decision(record, output) for record, output in zip(sample, outputs, strict=True)]
     pairs = list(zip(sample.values(), now, strict=True))
     same = sum(entry.prediction == label for entry, (label, _) in pairs)
     largest = max(abs((entry.score or 0) - (score or 0)) for entry, (_, score) in pairs)
@@ -93,3 +133,11 @@ def _sample(db: Database, predicted: list[Entry], size: int) -> dict[Record, Ent
     chosen = {entry.record: entry for entry in random.sample(predicted, min(size, len(predicted)))}
     entries = {one: chosen[name] for name, one in evidence.record_ids(db, chosen).items()}
     return {record: entries[record.id] for record in records.load(db, entries)}
+
+
+def _results(db: Database, task: Task, digests: Mapping[int, str], size: int) -> list[Result]:
+    """A bundle has only a digest of each output. The project's values count where they have that digest."""
+    rows = map(json.loads, history.lines(db, "outputs"))
+    ours = {row["id"] for row in rows if digests.get(row["id"]) == row["digest"]}
+    found = [one for one in cases.results(db, task) if one.output_id in ours]
+    return sorted(random.sample(found, min(size, len(found))), key=lambda one: one.case.id)

@@ -10,8 +10,9 @@ from localcal.audit import archive as archives
 from localcal.audit import layout
 from localcal.audit.archive import Archive
 from localcal.calibration import rules
+from localcal.core import files
 from localcal.core.errors import InputError
-from localcal.store import history
+from localcal.store import history, leftovers
 from localcal.store.connection import connect, explained
 from localcal.tasks.review_toml import FILE_NAME
 
@@ -39,9 +40,13 @@ def restore(path: str | Path, folder: str | Path, passphrase: str | None = None)
         if faults:
             raise InputError(f"{path.name} is damaged: {faults[0]}", "Use another copy.")
         new = not folder.exists()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with files.writing(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            with tempfile.TemporaryDirectory(prefix=".bundle-", dir=folder) as scratch:
+            with (
+                leftovers.bundling(folder),
+                tempfile.TemporaryDirectory(prefix=".bundle-", dir=folder) as scratch,
+            ):
                 unpack(archive, Path(scratch), passphrase)
                 for name in (DATABASE, FILE_NAME):
                     Path(scratch, name).replace(folder / name)

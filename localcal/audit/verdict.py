@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from localcal.audit import people, values
 from localcal.audit.findings import Findings
+from localcal.audit.words import counted, percent
 from localcal.store.rows import Row
 
 
@@ -15,22 +17,14 @@ class Verdict:
     sentences: list[str]
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def percent(share: float) -> str:
-    """Never 100% or 0% for a share that is neither."""
-    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}".replace(".0%", "%")
-
-
 def verdict(found: Findings) -> Verdict:
-    result = found.measured
     if found.data.faults:
         tone, headline = "bad", "The project's history was altered, so nothing below can be relied on."
+    elif found.screening:
+        tone, headline = people.judge(found) or _judge(found)
     else:
-        tone, headline = _judge(found)
-    return Verdict(tone, headline, [*(performance(result) if result else []), outcome(found)])
+        tone, headline = values.judge(found)
+    return Verdict(tone, headline, [*performance(found), outcome(found)])
 
 
 def _judge(found: Findings) -> tuple[str, str]:
@@ -58,7 +52,13 @@ def _judge(found: Findings) -> tuple[str, str]:
     return "open", f"The test neither confirms nor rules out {target}: it could be as low as {percent(low)}."
 
 
-def performance(result: Row) -> list[str]:
+def performance(found: Findings) -> list[str]:
+    if not (result := found.measured):
+        return []
+    return _performance(result) if found.screening else values.performance(found, result)
+
+
+def _performance(result: Row) -> list[str]:
     relevant, dropped = result["tp"] + result["fn"], result["tn"] + result["fn"]
     kept = ""
     if relevant:
@@ -79,6 +79,8 @@ def performance(result: Row) -> list[str]:
 
 
 def outcome(found: Findings) -> str:
+    if not found.screening:
+        return values.outcome(found)
     flow = found.flow
     return (
         f"Of {counted(flow.unique, 'unique record')}, people screened {flow.screened:,} and included "
@@ -88,12 +90,27 @@ def outcome(found: Findings) -> str:
 
 
 def limitations(found: Findings) -> list[str]:
-    result, test, looks = found.measured, found.test_records, len(found.data.truths)
+    result, looks, merged = found.measured, len(found.data.held_out), found.test_records["merged"]
     notes = []
     if found.evaluation and not result:
         notes.append("The only held-out figures are those of an earlier artefact, which is no longer in use.")
+    if result and looks > 1:
+        notes.append(
+            f"Held-out labels were looked at {looks} times; any choice made after a look flatters the figures."
+        )
+    if result and merged:
+        notes.append(
+            f"Since the test, {counted(merged, 'test record')} joined a calibration record as its duplicate."
+        )
+    if not found.screening:
+        return [*notes, *values.limitations(found)]
+    return [*notes, *people.limitations(found), *_screening_limitations(found)]
+
+
+def _screening_limitations(found: Findings) -> list[str]:
+    result, test, notes = found.measured, found.test_records, list[str]()
     if not result:
-        if found.flow.machine_excluded:
+        if found.flow.machine_excluded and not people.bounded(found):
             notes.append("No test shows how many relevant records are among the model's exclusions.")
         return notes
     if not result["random_sample"]:
@@ -105,14 +122,6 @@ def limitations(found: Findings) -> list[str]:
         )
     if found.flow.machine_excluded and not result["tn"] + result["fn"]:
         notes.append("The model has excluded records outside the test, and none within it.")
-    if looks > 1:
-        notes.append(
-            f"Held-out labels were looked at {looks} times; any choice made after a look flatters the figures."
-        )
     if test["relabelled"]:
         notes.append(f"People's decision on {counted(test['relabelled'], 'test record')} has changed since.")
-    if test["merged"]:
-        notes.append(
-            f"Since the test, {counted(test['merged'], 'test record')} joined a calibration record as its duplicate."
-        )
     return [*notes, "The reference is people's decisions on titles and abstracts, which can be wrong too."]

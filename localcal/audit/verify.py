@@ -1,6 +1,7 @@
 """`verify`: checking a bundle with no model, no project and no record."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from localcal.audit import archive as archives
 from localcal.audit import documents, evidence, layout, protocol, recomputing, signing
 from localcal.audit.archive import Archive
 from localcal.audit.evidence import MALFORMED, Evidence
-from localcal.audit.verdict import counted
+from localcal.audit.words import counted
 from localcal.core.errors import ContractError, InputError
 from localcal.core.progress import Progress, silent
 
@@ -135,7 +136,12 @@ def _signature(archive: Archive, expected: "PublicKey | None") -> Check:
 def _contents(archive: Archive, data: Evidence) -> list[Check]:
     chain, tables = data.about["history"], data.tables
     partly = sum(not row.get("whole") for row in data.harnesses.values())
-    looks = sum(run.get("kind") == "evaluate" for run in tables["runs"])
+    kinds = Counter(str(run.get("kind")) for run in tables["runs"])
+    worked = [counted(kinds["evaluate"], "evaluation")]
+    counts = {"simulation": kinds["simulate"], "sample": len(tables["samples"])}
+    worked += [counted(n, noun) for noun, n in counts.items() if n]
+    if tables["label_origins"]:
+        worked.append("the stopping test and agreement")
     checks = [
         _check(
             "history",
@@ -157,13 +163,13 @@ def _contents(archive: Archive, data: Evidence) -> list[Check]:
         ),
         _check(
             "records",
-            "Each record's state follows from the labels and predictions.",
+            "Each record's state follows from people's rows and the model's.",
             partial(protocol.records, data),
         ),
         _check(
             "figures",
-            f"Worked out again from the predictions, for {counted(looks, 'evaluation')}.",
-            partial(recomputing.check, data),
+            f"Worked out again from the rows: {', '.join(worked)}.",
+            partial(recomputing.check, archive, data),
         ),
         _check(
             "artefacts",

@@ -1,13 +1,15 @@
-"""Harnesses as a stranger may see them: without demonstrations, or any wording that quotes a record."""
+"""Harnesses and metrics as a stranger may see them: without demonstrations, or wording that quotes a record."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, product
 from operator import itemgetter
 
 from sqlite_utils import Database
 
+from localcal.core.errors import ContractError
 from localcal.core.quoting import Doubts
-from localcal.store import contracts, erasure, evidence, runs
+from localcal.store import contracts, erasure, evidence, outputs, runs
 from localcal.store.rows import Row
 from localcal.store.shareable import Aliases
 from localcal.tasks.contract import STYLES, Contract
@@ -39,6 +41,15 @@ def harnesses(db: Database, *, with_text: bool = False) -> Iterator[Row]:
         }
 
 
+def metrics(db: Database, *, with_text: bool = False) -> Iterator[Row]:
+    """Each Python metric's hash, and its source unless that quotes a record or was erased."""
+    if stored := outputs.metrics(db):
+        sources, allowed = {row["source"] for row in stored}, "\n".join(_own_wording(db)[0])
+        quoting = set() if with_text else _quoting(db, sources, None, allowed)
+        for row in stored:
+            yield {"hash": row["hash"], "source": None if row["source"] in {"", *quoting} else row["source"]}
+
+
 def _quotations(db: Database, stored: list[Row]) -> set[str]:
     criteria, starts = _own_wording(db)
     allowed, found, new = "\n".join([*criteria, *starts]), set[str](), set[str]()
@@ -61,10 +72,11 @@ def _quoting(db: Database, texts: set[str], ids: set[int] | None, allowed: str) 
 
 
 def _own_wording(db: Database) -> tuple[list[str], list[str]]:
-    """Each version's criteria, and the starting wordings that are made from them."""
-    versions = [one["body"] for one in contracts.versions(db) if one["body"]["include"]]
-    styles = [style_of(Contract.from_body({**body, "style": name})) for body in versions for name in STYLES]
-    return (
-        [style.contract.text for style in styles],
-        [text for style in styles for text in style.start().parts.values()],
-    )
+    """Each version's rules, and the starting wordings that are made from them."""
+    rules, starts = [], list[str]()
+    for version, name in product(contracts.versions(db), STYLES):
+        with suppress(ContractError):  # the rules were still empty
+            style = style_of(Contract.from_body({**version["body"], "style": name}))
+            starts += style.start().parts.values()
+            rules.append(style.contract.text)
+    return rules, starts

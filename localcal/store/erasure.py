@@ -1,6 +1,6 @@
 """Erasing records, with all that was made from their words.
 
-Rows of the history stay, with their text columns blank. Stored prompts, replies and features are deleted.
+Rows of the history stay, with their text columns blank. Pages, prompts, replies and features are deleted.
 """
 
 import json
@@ -12,10 +12,11 @@ from sqlite_utils import Database
 
 from localcal.core.errors import InputError, StoreError
 from localcal.core.hashing import canonical
-from localcal.store import groups
+from localcal.store import documents, groups
 from localcal.store.connection import WAIT_SECONDS, explained, now, transaction
-from localcal.store.erasure_reach import IN, Reach, column, trace
+from localcal.store.erasure_reach import IN, QUERIES, Reach, column, trace
 from localcal.store.rows import Row, select
+from localcal.store.shareable import TABLES, Aliases
 
 ERASED = "[erased]"
 READER_SECONDS = 5
@@ -67,6 +68,7 @@ def erase(db: Database, numbers: Sequence[int]) -> Erased:
             ids,
         )
         _blank_records(db, ids)
+        _blank_attachments(db, ids, reach)
         _drop_calls(db, reach)
         spoiled = _spoil_artefacts(db, reach)
         db.conn.executemany("INSERT INTO erasures VALUES (?, ?, 0)", [(one, now()) for one in ids])
@@ -88,6 +90,34 @@ def _blank_records(db: Database, ids: set[int]) -> None:
         ids,
     )
     _write(db, f"UPDATE labels SET reason = '', note = '' WHERE record_id {IN}", ids)
+
+
+def _blank_rows(db: Database, name: str, blanks: str, where: str, *sets: Collection[Any]) -> None:
+    """Blank a chained table's words. Each row keeps its digest, and loses the salt behind it."""
+    aliases, values = Aliases(db), [json.dumps(list(one)) for one in sets]
+    rows = db.conn.execute(f"SELECT id, {', '.join(TABLES[name].worded)} FROM {name} WHERE {where}", values)
+    db.conn.executemany(
+        "UPDATE digests SET kept = ?, salt = x'' WHERE name = ? AND row_id = ?",
+        [(aliases.words(name, one, texts), name, one) for one, *texts in rows.fetchall()],
+    )
+    db.conn.execute(f"UPDATE {name} SET {blanks} WHERE {where}", values)
+
+
+def _blank_attachments(db: Database, ids: set[int], reach: Reach) -> None:
+    own = f"record_id {IN}"
+    _write(db, f"DELETE FROM embeddings WHERE {own}", reach.records | reach.partners)
+    _write(db, f"DELETE FROM pages WHERE document_id IN (SELECT id FROM documents WHERE {own})", ids)
+    # A full text that became a record of its own has an import to itself, named after it.
+    _write(
+        db,
+        f"""UPDATE imports SET file_name = '', sha256 = '' WHERE format = '{documents.FORMAT}'
+        AND id IN (SELECT import_id FROM records WHERE id {IN})""",
+        ids,
+    )
+    _blank_rows(db, "documents", "file_name = '', sha256 = ''", own, ids)
+    _blank_rows(db, "cases", "inputs = '{}'", own, ids)
+    _blank_rows(db, "reference_values", "inputs = '{}', value = ''", own, ids)
+    _write(db, f"UPDATE metrics SET source = '' WHERE hash {IN}", reach.metrics)
 
 
 def _drop_calls(db: Database, reach: Reach) -> None:
@@ -132,6 +162,17 @@ def _spoil_artefacts(db: Database, reach: Reach) -> set[int]:
         reach.records,
         worded,
     )
+    # Any value may echo its harness, and a query holds the terms that were fitted. With no length, none is current.
+    _blank_rows(
+        db,
+        "outputs",
+        "inputs = '{}', found = '{}', characters = -1",
+        f"""record_id {IN} OR artefact_id {IN}
+        OR artefact_id IN (SELECT id FROM artefacts WHERE id {IN} AND contract IN ({QUERIES}))""",
+        reach.records,
+        worded,
+        trained,
+    )
     return trained | worded
 
 
@@ -151,7 +192,7 @@ def purge(db: Database) -> None:
     except StoreError as error:
         raise StoreError(
             f"An erasure is unfinished: its text is still in the project's files. {error.cause}",
-            "The next localcal command will finish it, once that is mended.",
+            f"{error.remedy} The next localcal command will finish it.",
         ) from None
     finally:
         db.execute(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")

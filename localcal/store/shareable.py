@@ -1,7 +1,7 @@
 """The form in which a row of the history may be shown to anyone.
 
 This is the form that the chain hashes, so a change to it needs a migration. It has no column that holds
-free text, and so none that an erasure blanks.
+free text. Where a row's words matter, a salted digest stands for them, and outlives their erasure.
 """
 
 import hashlib
@@ -13,24 +13,29 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from localcal.core.hashing import canonical
+
 WITHHELD = "[withheld]"
 
 
 @dataclass(frozen=True)
 class Table:
-    """`nested` are the columns that hold JSON."""
+    """Of the `columns`, `nested` hold JSON, and `worded` are shown only as a digest."""
 
     key: tuple[str, ...]
     columns: tuple[str, ...]
     nested: tuple[str, ...]
+    worded: tuple[str, ...]
 
 
-def _table(key: str, others: str = "", nested: str = "") -> Table:
-    return Table(tuple(key.split()), tuple(f"{key} {others} {nested}".split()), tuple(nested.split()))
+def _table(key: str, others: str = "", nested: str = "", worded: str = "") -> Table:
+    return Table(
+        *(tuple(names.split()) for names in (key, f"{key} {others} {nested} {worded}", nested, worded))
+    )
 
 
-# Each has a trigger in schema/1/5-history.sql.
-TABLES = {
+# Each has a trigger in the history file of its format's schema.
+FORMAT_1 = {
     "contracts": _table("id", "at hash", "body"),
     "environments": _table("hash", "", "body"),
     "labels": _table("id", "at record_id label picked reviewer import_id", "overrules"),
@@ -46,6 +51,20 @@ TABLES = {
     "truths": _table("run_id record_id", "label"),
     "ledger": _table("id", "at run_id channel sha256", "records"),
 }
+TABLES = FORMAT_1 | {
+    "merges": _table("id", "at contract"),
+    "label_origins": _table("label_id", "horizon settles merge_id"),
+    "withdrawals": _table("label_id", "at"),
+    "samples": _table("id", "at pool seed", "frame"),
+    "sample_sizes": _table("id", "at sample_id size"),
+    "documents": _table("id", "at record_id matched_by paged", worded="sha256"),
+    "cases": _table("id", "record_id import_id", worded="inputs"),
+    "reference_values": _table(
+        "id", "at record_id import_id output_id field reviewer", worded="inputs value"
+    ),
+    "outputs": _table("id", "run_id artefact_id record_id problem", "flags passages", "inputs found"),
+    "marks": _table("id", "run_id artefact_id record_id output_id score", "facts"),
+}
 # Settings, results and environments have no fixed shape, so they are searched for these keys.
 _OPEN_ENDED = ("environments", "runs", "run_results")
 _PLACES = frozenset({"host", "url", "server", "path", "file", "folder", "destination"})
@@ -56,6 +75,7 @@ class Aliases:
     """Keyed hashes. Only the holder of the project's database can tell what they stand for."""
 
     def __init__(self, db: Database) -> None:
+        self._db = db
         self._secret: bytes = db.conn.execute("SELECT secret FROM alias_key").fetchone()[0]
 
     def __call__(self, kind: str, value: object) -> str:
@@ -66,6 +86,14 @@ class Aliases:
     def record(self, record_id: int) -> str:
         return self("record", record_id)
 
+    def words(self, name: str, row_id: int, texts: Sequence[str]) -> str:
+        """The digest of a row's `worded` columns, as they stand or as they stood when they were erased."""
+        sql = "SELECT salt, kept FROM digests WHERE name = ? AND row_id = ?"
+        salt, kept = self._db.conn.execute(sql, (name, row_id)).fetchone() or (b"", None)
+        if kept and not any(text.strip("{}") for text in texts):
+            return str(kept)
+        return hashlib.blake2b(canonical(list(texts)).encode(), digest_size=16, key=salt).hexdigest()
+
 
 def shareable(name: str, values: Sequence[Any], aliases: Aliases) -> dict[str, Any]:
     """`values` are the table's `columns`."""
@@ -75,8 +103,12 @@ def shareable(name: str, values: Sequence[Any], aliases: Aliases) -> dict[str, A
         row[column] = json.loads(row[column] or "null")
         if name in _OPEN_ENDED:
             row[column] = _scrub(row[column], aliases)
+    if table.worded:
+        row["digest"] = aliases.words(name, row["id"], [row.pop(column) for column in table.worded])
     if "record_id" in row:
         row["record"] = aliases.record(row.pop("record_id"))
+    if "frame" in row:
+        row["frame"] = list(map(aliases.record, row["frame"]))
     if "records" in row:
         row["records"] = sorted(map(aliases.record, row["records"]))
     if row.get("reviewer"):

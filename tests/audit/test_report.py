@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from localcal import Project
-from localcal.audit import charts, flow, verdict
+from localcal.audit import charts, flow
 from localcal.audit.evidence import Prediction
+from localcal.audit.words import percent
 from localcal.store import labels
 from localcal.store.evidence import Entry
 from tests import fakes
@@ -178,4 +179,4 @@ def test_the_curve_reads_the_unjudged_first_and_ties_together():
 
 
 def test_a_share_is_not_rounded_to_certainty():
-    assert [verdict.percent(share) for share in (0.9999, 1, 0.95, 0.0001)] == ["99.9%", "100%", "95%", "0.1%"]
+    assert [percent(share) for share in (0.9999, 1, 0.95, 0.0001)] == ["99.9%", "100%", "95%", "0.1%"]
