@@ -82,9 +82,8 @@ def _candidates(rows: Rows) -> None:
 def _record(shown: Mapping[str, Any]) -> None:
     record, prediction = shown["record"], shown["prediction"]
     say(record.title, "bold")
-    say(
-        f"{record.abstract}\n\nSource id: {record.source_id or 'none'}. People: {record.label or 'no decision'}."
-    )
+    people = "" if "cases" in shown else f" People: {record.label or 'no decision'}."
+    say(f"{record.abstract}\n\nSource id: {record.source_id or 'none'}.{people}")
     if prediction:
         score = "no score" if prediction["score"] is None else f"score {prediction['score']:.3f}"
         say(f"Model: {prediction['label']}, {score}. {prediction['problem'] or ''}\n{prediction['checks']}")

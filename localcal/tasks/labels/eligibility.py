@@ -12,6 +12,7 @@ from localcal.tasks.contract import Contract
 from localcal.tasks.estimates import Figure, Marked
 from localcal.tasks.harness import Harness, Output
 from localcal.tasks.labels import figures
+from localcal.tasks.labels.reading import CONTRADICTED
 from localcal.tasks.labels.scorer import LabelTask
 from localcal.tasks.labels.variables import Variable, plain
 from localcal.tasks.styles import LABELS, clauses, gist, joined, require_criteria
@@ -108,6 +109,10 @@ class Eligibility(LabelTask):
         names = [name for name in self.rules if "exclude" in labels or name.startswith("include")]
         weakest = min((output.values[name] for name in names), key=lambda value: value.logprobs["passes"])
         return replace(output.values[FIELD], quote=weakest.quote, page=weakest.page)
+
+    def doubt(self, output: Output, variable: Variable, value: Value) -> str:
+        failed = any(output.values[name].logprobs["passes"] < 0 for name in self.rules)
+        return "" if failed == (value.text == "exclude") else CONTRADICTED
 
     def own_figures(self, rows: Sequence[Marked]) -> dict[str, Figure]:
         def wrong(label: str) -> Figure:

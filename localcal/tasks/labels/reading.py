@@ -20,6 +20,7 @@ from localcal.tasks.task import Fitted, Task
 NO_FULL_TEXT = "no full text"
 NO_QUOTATION = "no quotation was found in the text"
 NOT_ALL_READ = "not all of the text was read"
+CONTRADICTED = "the student's own answers point another way"
 
 ASK_TOKENS = 200  # room for the longest question and its reply
 LEAST_TOKENS = 200
@@ -139,10 +140,17 @@ class Reader(Task):
         for one in self.variables:
             labels, chance = offsets.choose(one, odds_of(one, output), fitted.get(one.name), self.balanced)
             value = replace(self.backed(output, one, labels), text=JOINT.join(labels), probability=chance)
-            # Only the student has read the text, so a layer cannot vouch for its silence.
-            silent = value.text == one.silent == max(one.options, key=value.logprobs.__getitem__)
-            values[one.name] = self.flagged(case, output, value, silent=silent)
+            value = self.flagged(case, output, value, silent=value.text == one.silent)
+            values[one.name] = replace(value, flag=value.flag or self.doubt(output, one, value))
         return replace(output, values=values)
+
+    def doubt(self, output: Output, variable: Variable, value: Value) -> str:
+        """No quotation shows that a text is silent, and only the student has read it, not the decision layer."""
+        if value.text != variable.silent or not self.points():
+            return ""
+        if value.text != max(variable.options, key=value.logprobs.__getitem__):
+            return CONTRADICTED
+        return "" if _all_read(output) else NOT_ALL_READ
 
     def backed(self, output: Output, variable: Variable, labels: Sequence[str]) -> Value:
         """The variable's value, with the quotation that goes with these labels."""
@@ -154,8 +162,11 @@ class Reader(Task):
             return replace(value, flag=NO_FULL_TEXT if self.needs_full_text else NO_ABSTRACT)
         if value.quote or not self.points():
             return replace(value, flag="")
-        whole = output.passages["whole"] and not output.passages["blank_pages"]
-        return replace(value, flag=NO_QUOTATION if not silent else "" if whole else NOT_ALL_READ)
+        return replace(value, flag=NO_QUOTATION if not silent else "" if _all_read(output) else NOT_ALL_READ)
+
+
+def _all_read(output: Output) -> bool:
+    return bool(output.passages["whole"]) and not output.passages["blank_pages"]
 
 
 def _located(excerpt: passages.Excerpt, answer: Answer) -> quotations.Quotation | None:

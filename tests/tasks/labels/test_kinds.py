@@ -8,7 +8,7 @@ from localcal import Project
 from localcal.core.errors import ContractError, InputError
 from localcal.records import cases
 from localcal.tasks.harness import Output
-from localcal.tasks.labels.reading import NO_FULL_TEXT, NO_QUOTATION, NOT_ALL_READ
+from localcal.tasks.labels.reading import CONTRADICTED, NO_FULL_TEXT, NOT_ALL_READ
 from tests import coded, fakes
 
 SAMPLE = Path(__file__).parents[4] / "shared" / "data" / "risk-of-bias" / "risk_level_small_test.json"
@@ -54,7 +54,17 @@ def test_eligibility_judges_each_clause_and_leaves_the_unread_to_a_person(fake, 
         "no",
     ]
     assert (found["b"]["eligible"].text, found["b"]["eligible"].quote) == ("exclude", texts["b"])
+    assert not (found["a"]["eligible"].flag or found["b"]["eligible"].flag)
     assert found["c"]["eligible"].flag == found["d"] == NO_FULL_TEXT
+
+
+def test_an_include_that_failed_a_criterion_is_flagged(fake, tmp_path):
+    fake.odds = lambda prompt, ask: {"stroke": 5, "trial": -0.1, "animals": -5}[
+        ask.text.split()[-1].strip('"?')
+    ]
+    with begun(tmp_path, "eligibility", fakes.CRITERIA, a="This was a stroke study in adults.") as project:
+        decision = values(project)["a"]["eligible"]
+    assert (decision.text, decision.flag) == ("include", CONTRADICTED)
 
 
 def test_silence_needs_no_quotation_unless_some_text_went_unread(fake, tmp_path):
@@ -68,7 +78,6 @@ def test_silence_needs_no_quotation_unless_some_text_went_unread(fake, tmp_path)
 
 def test_a_layer_cannot_vouch_for_silence(fake, tmp_path):
     fake.odds = lambda prompt, ask: 2.0 if "computer" in ask.text else -2.0
-    fake.quote = lambda prompt, ask: ""
     layer = {
         "centre": [0] * 3,
         "spread": [1] * 3,
@@ -82,7 +91,7 @@ def test_a_layer_cannot_vouch_for_silence(fake, tmp_path):
         task, (result,) = cases.task(project.db), project.awaiting()
     output = Output(values=result.values, passages=result.passages)
     value = task.decide({"Random sequence": layer}, result.case, output).values["Random sequence"]
-    assert (value.text, value.flag) == ("unclear", NO_QUOTATION)
+    assert (value.text, value.flag) == ("unclear", CONTRADICTED)
 
 
 def test_robvis_gets_an_overall_rating_only_where_it_is_certain(fake, tmp_path):
