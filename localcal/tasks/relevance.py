@@ -3,11 +3,11 @@
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
-from localcal.tasks.segments import LABEL, Passage, unbroken
+from localcal.tasks.segments import Passage, unbroken
 
 STEM = 5  # letters
 HEADER_WEIGHT = 0.8
@@ -53,20 +53,26 @@ def _spellings(question: str) -> dict[str, set[str]]:
 
 
 class Index:
-    """A row also has the words of its label, and those of its caption and header for a little less."""
+    """A row also has the words of its label, and those of its caption and header for a little less.
+
+    A word of the caption that some rows have themselves belongs to those rows alone.
+    """
 
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         own = {(one.page, one.start): terms(one.text) for one in passages}
+        heads = {(one.page, one.start) for passage in passages for one in passage.above}
         self._counts = Counter(chain.from_iterable(own.values()))
-        self._terms = []
+        nears, claimed = [], defaultdict[tuple[Passage, ...], set[str]](set)
         for passage in passages:
-            labels = [one for one in passage.above[1:][-1:] if not one.row and len(one.text) <= LABEL]
-            near, far = (
-                set().union(*(own[one.page, one.start] for one in group))
-                for group in ([passage, *labels], passage.above)
-            )
-            self._terms.append((near, far))
+            labels = passage.above[-1:] * passage.labelled
+            nears.append(set().union(*(own[one.page, one.start] for one in (passage, *labels))))
+            if passage.above and (passage.page, passage.start) not in heads:
+                claimed[passage.above[:1]] |= nears[-1]
+        self._terms = [
+            (near, set().union(*(own[one.page, one.start] for one in row.above)) - claimed[row.above[:1]])
+            for near, row in zip(nears, passages, strict=True)
+        ]
 
     def scores(self, question: str) -> list[float]:
         """For each passage, the share of the question's words that it has, from 0 to 1."""

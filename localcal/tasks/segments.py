@@ -24,7 +24,10 @@ _BREAK = re.compile(
 
 @dataclass(frozen=True)
 class Passage:
-    """`text` is characters `start` to `end` of its page. `above` has a row's caption, header and label."""
+    """`text` is characters `start` to `end` of its page.
+
+    `above` has a row's caption and header, and last, if it is `labelled`, the line that heads its part of the table.
+    """
 
     page: int
     start: int
@@ -32,6 +35,7 @@ class Passage:
     text: str
     row: bool = False
     above: tuple["Passage", ...] = ()
+    labelled: bool = False
 
     @property
     def header(self) -> str:
@@ -159,7 +163,7 @@ def split(document: Document) -> tuple[Passage, ...]:
         prose = []
         heading = heading and (top or line.kind == "words")
         for piece in _pieces(document, line.page, line.start, line.end, row=True):
-            found.append(replace(piece, above=(*head, *label)))
+            found.append(replace(piece, above=(*head, *label), labelled=bool(label)))
             if heading and sum(one.row for one in head) < HEADER_LINES:
                 head.append(piece)
     return (*found, *_sentences(document, prose))

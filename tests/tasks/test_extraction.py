@@ -18,7 +18,8 @@ PAPER = Document(
     (
         "We randomised older adults to walking (n = 1,061) or rest (n = 63). The odds ratio favoured walking."
         " Pain scores differed at 26 weeks (*P* = 0.04).",
-        "Table 1. Results\nOutcome Walking Rest\nPain score −1·5 (0.8) 2.5 (1.9)\nSleep score 7.1 (1.2) 6.4 (1.3)\n"
+        "Table 1. Pain, sleep and other results\nOutcome Walking Rest\n"
+        "Pain score −1·5 (0.8) 2.5 (1.9)\nSleep score 7.1 (1.2) 6.4 (1.3)\n"
         "Falls, n 14 (23%) 70 (43%)\nStay in hours 48 (12) 52 (15)",
     ),
     paged=True,
@@ -79,7 +80,7 @@ def test_right_values_carry_their_passage_and_page_into_metafor():
     row = exported(case(), found.values)
     assert [row[name] for name in PAIN] == [-1.5, 0.8, 1061, 2.5, 1.9, 63]
     assert (row["m1i_quote"], row["m1i_page"], row["n1i_page"]) == ("Pain score −1·5 (0.8) 2.5 (1.9)", 2, 1)
-    assert (row["ai"], row["flagged"], row["unconfirmed"]) == (None, "", "; ".join(PAIN))
+    assert (row["ai"], row["flagged"], row["unconfirmed"]) == (None, "", "n1i; m1i; sd1i; n2i; m2i; sd2i")
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,11 @@ def test_a_value_without_support_is_flagged_and_not_exported(outcome, said, flag
     assert values[NAMES[name]].flag == flag
     row = exported(case(outcome), values)
     assert row[name] is None and f"{name}: {flag}" in row["flagged"]
+
+
+def test_a_row_that_nobody_asked_about_is_another_outcome_too():
+    alone = replace(case(), siblings=())
+    assert output(alone, m1i="7.1").values["intervention_mean"].flag == evidence.ELSEWHERE
 
 
 def test_text_and_choices_are_quoted_from_the_source():

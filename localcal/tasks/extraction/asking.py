@@ -16,8 +16,8 @@ OPENING = "Report:\n"
 PRIMARY = "the primary outcome"
 SIZES = (f"{SIZE} group", "participants patients randomised assigned allocated included")
 
-FOCUS_TOKENS = 240
-FOCUS_SHARE = 5  # of the body, so that a further outcome of a short paper stays cheap too
+FOCUS_TOKENS = 300
+FOCUS_SHARE = 6  # of the body, so that a further outcome of a short paper stays cheap too
 NEAR_BEST = 0.7
 QUOTE_TOKENS = 14
 FIELDS_TOGETHER = 12
@@ -55,11 +55,15 @@ def batches(columns: Sequence[Column]) -> list[list[Column]]:
 
 
 def focus(excerpt: Excerpt, outcome: Outcome) -> Excerpt:
-    """The passages that are said again beside the question, where a small model finds them."""
-    tokens = min(FOCUS_TOKENS, estimate(excerpt.text) // FOCUS_SHARE)
+    """The outcome's best passages and one with the groups' sizes, to say again beside the question."""
+    tokens = min(FOCUS_TOKENS * 3 // 4, estimate(excerpt.text) // FOCUS_SHARE)
     groups = f"{outcome.intervention} {outcome.comparator}"
     ranked = excerpt.index.ranked(outcome.words, figures=True, within=NEAR_BEST, also=groups)
-    return excerpt.narrowed(ranked[:6], tokens)
+    near = excerpt.narrowed(ranked[:6], tokens)
+    if any(near.index.scores(SIZE)):
+        return near
+    sizes = excerpt.index.ranked(SIZE, also=f"{groups} group")[:1]
+    return excerpt.narrowed([*near.passages, *sizes], tokens * 4 // 3)
 
 
 def _key(text: str) -> str:
@@ -76,7 +80,8 @@ def _slots(columns: Sequence[Column], outcome: Outcome) -> tuple[Slot, ...]:
             group = column.group
         elif slots:
             lead += ", "
-        slots.append(column.field.slot(f"{lead}{_key(column.label)}:", plain=True))
+        label = column.label.replace("{outcome}", outcome.name or PRIMARY)
+        slots.append(column.field.slot(f"{lead}{_key(label)}:", plain=True))
         lead = column.field.closing
         if column.field.options:
             quoted = f'{lead}, "exact words of the report": "'

@@ -26,7 +26,9 @@ COMMA = "its comma may mark thousands or decimals"
 UNREAD = "not reported in the part that was read"
 
 BESIDE = 0.35  # of the outcome's words, by their rarity
-RIVAL = 0.35  # the lead that gives a passage to another of the paper's outcomes
+RIVAL = (
+    0.35  # the lead that gives a passage to another of the paper's outcomes, or the outcome to another row
+)
 NEXT_SENTENCE = 0.6
 
 _LINKS = {"a", "an", "and", "of", "the", "to", "in", "with"}
@@ -69,6 +71,14 @@ def _relevance(excerpt: Excerpt, outcome: Outcome) -> list[float]:
     passages, places = excerpt.passages, excerpt.places
     follows = [at and places[at] == places[at - 1] + 1 and not passages[at].row for at in range(len(scores))]
     return [max(score, NEXT_SENTENCE * scores[at - 1] * follows[at]) for at, score in enumerate(scores)]
+
+
+def _best_in_table(passages: Sequence[Passage], relevance: list[float]) -> list[float]:
+    """For each row, the relevance of its table's best row. "Sleep score" is not "pain score" beside a row that is."""
+    best: dict[tuple[Passage, ...], float] = defaultdict(float)
+    for passage, score in zip(passages, relevance, strict=True):
+        best[passage.above[:1]] = max(best[passage.above[:1]], score * bool(passage.above))
+    return [best[passage.above[:1]] for passage in passages]
 
 
 def _shows_unit(passage: Passage, unit: str) -> bool:
@@ -143,6 +153,7 @@ class Row:
         group = terms(self.outcome.group(column.group) if column.group else "")
         counted = re.compile(rf"\bn\W{{0,3}}=\s*{re.escape(text)}(?!\.?\d)", re.I)
         rivals = [_relevance(self.excerpt, other) for other in self.others if other.name]
+        rivals.append(_best_in_table(passages, relevance))
 
         def signs(at: int) -> dict[str, float]:
             passage = passages[at]
