@@ -3,6 +3,7 @@
 The model only sorts the protocol's own sentences. It writes none, so it cannot invent a criterion.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -93,9 +94,9 @@ def draft(db: Database, folder: Path, protocol: Path, progress: Progress) -> Dra
     document = read_document(protocol)
     every = statements.statements(document)
     chosen = _candidates(every)
-    doubtful = [one for one in chosen if not (one.item and one.side)]
+    doubtful = [one for one in chosen if not one.stated]
     judged = dict(zip(doubtful, _judge(db, folder, settings, doubtful, progress), strict=True))
-    sides = {one: judged.get(one) or one.side or OTHER for one in chosen}
+    sides = {one: one.stated or judged[one] for one in chosen}
     taken = [one for one in chosen if sides[one] != OTHER]
     lines = [line for one in taken for line in _lines(one, sides[one], document.paged)]
     if not any(line.list != "notes" for line in lines):
@@ -159,7 +160,9 @@ def _judge(
         runner = Runner(db, backend, run_id)
         for done, reading in enumerate(runner.ask(prompts, [Origin()] * len(prompts)), 1):
             progress(Step("Protocol", done, len(prompts), "sentences"))
-            yield OTHER if reading.problem else reading.answers[0].values["list"]
+            chances = {} if reading.problem else reading.answers[0].logprobs["list"]
+            is_rule = chances and chances[OTHER] < math.log(0.5)
+            yield max(LISTS[:2], key=chances.__getitem__) if is_rule else OTHER
         runs.finish(db, run_id, {"cost": {"student": runner.cost}})
 
 

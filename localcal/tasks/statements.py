@@ -31,6 +31,11 @@ _CLOSES = re.compile(
 _OF_STUDIES = re.compile(r"\b(?:studies|trials|papers|articles|criteria)\b", re.I)
 _UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|in|with|by|to|for|as|and|or))$")
 _PROCEDURE = re.compile(r"\b(?:reviewers?|review authors?|sensitivity analys[ie]s|disagreements?)\b", re.I)
+_ORDER = re.compile(
+    r"\bwe (?:will |shall )?(?:also |only )?(?:in|ex)cluded?\b|^(?:in|ex)clusion criteria\b[^:]*:."
+    r"|\b(?:studies|trials|papers|articles|groups) (?:were|are|will be) (?:(?:in|ex)cluded|(?:in)?eligible)\b",
+    re.I,
+)
 _TITLE = re.compile(r"# +(.+)|[#*\s]*(?:review )?title[*\s]*:[*\s]*(.+)", re.I)
 
 
@@ -50,6 +55,13 @@ class Statement:
     @property
     def names_a_list(self) -> bool:
         return side_of(self.text) is not None
+
+    @property
+    def stated(self) -> str | None:
+        """Its list, if the protocol leaves no doubt that it is a criterion."""
+        if self.item:
+            return self.side
+        return side_of(self.text) if _ORDER.search(self.text) else None
 
     @property
     def about_procedure(self) -> bool:
@@ -72,7 +84,7 @@ class Statement:
 
 
 def title(document: Document) -> str:
-    lines = (line for line in "".join(document.pages[:1]).splitlines()[:20])
+    lines = map(one_line, "".join(document.pages[:1]).splitlines()[:20])
     found = next(filter(None, map(_TITLE.fullmatch, lines)), None)
     return one_line((found[1] or found[2]).replace("**", "")) if found else ""
 

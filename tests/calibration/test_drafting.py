@@ -7,6 +7,7 @@ from localcal.audit.verify import verify
 from localcal.core.errors import ContractError, InputError
 from localcal.core.prompts import Answer
 from tests import fakes
+from tests.records.pdfs import SCAN, pdf
 
 PROTOCOL = Path(__file__).with_name("protocol.md")
 
@@ -20,7 +21,10 @@ def sorter(fake, monkeypatch):
         if ask.slots[0].name != "list":
             return usual(prompt, ask)
         rule = any(word in prompt.body for word in ("must", "will include", "will not", "are eligible"))
-        return Answer({"list": "exclude" if "will not" in prompt.body else "include" if rule else "other"})
+        side = "exclude" if "will not" in prompt.body else "include" if rule else "other"
+        return Answer(
+            {"list": side}, {"list": {one: -0.1 if one == side else -3 for one in ask.slots[0].options}}
+        )
 
     monkeypatch.setattr(fake, "_answer", answer)
     return fake
@@ -85,6 +89,27 @@ def test_a_long_protocol_without_headings_is_read_in_part(empty, sorter, tmp_pat
     (tmp_path / "long.txt").write_text(" ".join(filler))
     assert [line.text for line in empty.draft(tmp_path / "long.txt").added] == [filler[1500][:-1]]
     assert len(sorter.asked) < 200
+
+
+def test_a_pdfs_criteria_name_their_pages(empty, tmp_path):
+    pages = "Background\nFalls matter.", SCAN, "3 Inclusion criteria\n• Adults\n4 Search strategy\n• MEDLINE"
+    (tmp_path / "plan.pdf").write_bytes(pdf(*pages))
+    drafted = empty.draft(tmp_path / "plan.pdf")
+    assert ([(line.text, line.page) for line in drafted.added], drafted.unread_pages) == (
+        [("Adults", 3)],
+        [2],
+    )
+    assert '"Adults", # plan.pdf, page 3' in (empty.folder / "review.toml").read_text()
+
+
+def test_the_model_cannot_overrule_a_plain_statement(empty, sorter, tmp_path):
+    (tmp_path / "plan.txt").write_text("We included cohorts. Studies were excluded if they used animals.")
+    added = empty.draft(tmp_path / "plan.txt").added
+    assert [(line.list, line.text) for line in added] == [
+        ("include", "cohorts"),
+        ("exclude", "they used animals"),
+    ]
+    assert not sorter.asked
 
 
 def test_a_text_without_criteria_changes_nothing(empty, tmp_path):

@@ -37,7 +37,8 @@ def reply(ask, key, record):
 def judged(key, record, task=None):
     task = task or routing()
     case = Case(1, "", "", REQUEST, reference={"tool": "fetch", "arguments": '{"record": 12}'})
-    answers = [reply(ask, key, record) for ask in task.prompt(task.start(), case).asks]
+    asks = task.prompt(task.start(), case).asks + task.follow_up(task.start(), case, []).asks
+    answers = [reply(ask, key, record) for ask in asks]
     output = task.output(task.start(), case, answers)
     return output.values["arguments"], task.marks([case], [output])[0]
 

@@ -154,7 +154,11 @@ class Query(Task):
         if not (values := next((output.values for output in outputs if output.values), None)):
             return ""
         dropped = values.get(LEFT_OUT, Value("")).text
-        note = f"\nNot required, since known studies would be lost: {dropped}." if dropped else ""
+        note = (
+            f"\nConcepts that a record need not match, since known studies would be lost: {dropped}."
+            if dropped
+            else ""
+        )
         return f"The query, in PubMed's syntax:\n{values[QUERY].text}{note}"
 
 

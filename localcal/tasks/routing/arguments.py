@@ -23,18 +23,24 @@ class Schema:
         self.tool, self.fields = tool, [Field.from_spec(spec) for spec in specs]
         self._required = {spec["name"] for spec in specs if spec["required"]}
 
-    def ask(self, wording: str) -> Ask:
-        lines, slots, before = [], [], "{"
+    @property
+    def lines(self) -> list[str]:
+        """Each argument, as the student is told of it."""
+        lines = []
         for field in self.fields:
-            notes = [field.description, field.menu or field.expected, field.unit]
-            notes.append("" if field.name in self._required else "unknown if not given")
-            lines.append(f"- {field.name}: {'; '.join(filter(None, notes))}")
-            slots.append(field.slot(f'{before}"{field.name}":'))
-            before = f"{field.closing}, "
-        text = "\n".join(
-            [f"The request goes to {self.tool}. {wording} Reply in JSON with these keys:", *lines]
+            kind = field.menu or field.expected * field.numeric
+            absent = "unknown if not given" * (field.name not in self._required)
+            lines.append(
+                f"- {field.name}: {'; '.join(filter(None, [field.description, kind, field.unit, absent]))}"
+            )
+        return lines
+
+    def ask(self, wording: str) -> Ask:
+        openings = ["{", *(f"{field.closing}, " for field in self.fields)]
+        slots = (
+            one.slot(f'{before}"{one.name}":') for before, one in zip(openings, self.fields, strict=False)
         )
-        return Ask(defuse(text), tuple(slots))
+        return Ask(defuse(f"{wording}\nArguments for {self.tool}?"), tuple(slots))
 
     def written(self, answer: Answer | None) -> str:
         """The model's arguments, with null for one that is not of its type."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from localcal.core.cases import Case, Value
 from localcal.core.errors import InputError
-from localcal.core.prompts import Answer, Ask, Prompt, Slot
+from localcal.core.prompts import Answer, Ask, Message, Prompt, Slot
 from localcal.core.text import defuse
 from localcal.tasks.contract import Contract
 from localcal.tasks.estimates import Figure, Marked, share
@@ -43,7 +43,9 @@ class Routing(LabelTask):
         super().__init__(contract, setting)
         self.fields, self.components = (TOOL, ARGUMENTS), {}
         self._keys = tuple(menu.keywords(self.variables[0]))
-        self._messages = menu.messages(self.variables[0], self._keys, contract.spec["policy"])
+        self._choosing = menu.for_choosing(self.variables[0], self._keys, contract.spec["policy"])
+        self._filling = menu.for_arguments(self.variables[0], self._asked, contract.spec["policy"])
+        self.rounds = 2 if self._asked else 1
         self.aliases = {"abstract": ("request",), TOOL: ("label",), ARGUMENTS: ("args", "parameters")}
 
     @classmethod
@@ -65,7 +67,10 @@ class Routing(LabelTask):
     def described(self) -> dict[str, tuple[str, str]]:
         parts = {TOOL: ("Choose the tool that the policy calls for", menu.QUESTION)}
         if self._asked:
-            parts[ARGUMENTS] = "Each argument has the value that the request gives", "Copy its values."
+            parts[ARGUMENTS] = (
+                "Each argument has the value that the request gives",
+                "Copy each value from the request.",
+            )
         return parts
 
     def reference(self, cells: Mapping[str, str]) -> dict[str, str]:
@@ -86,9 +91,12 @@ class Routing(LabelTask):
         return {TOOL: str(tool)}
 
     def prompt(self, harness: Harness, record: Case) -> Prompt:
-        asks = [Ask(defuse(harness.parts[TOOL]), (Slot(TOOL, options=self._keys),))]
-        asks += [schema.ask(harness.parts[ARGUMENTS]) for schema in self._asked]
-        return Prompt(self._messages, "Request:", f" {defuse(record.text.strip())}\n\n", tuple(asks))
+        return _about(
+            record, self._choosing, [Ask(defuse(harness.parts[TOOL]), (Slot(TOOL, options=self._keys),))]
+        )
+
+    def follow_up(self, harness: Harness, record: Case, answers: Sequence[Answer]) -> Prompt:
+        return _about(record, self._filling, [one.ask(harness.parts[ARGUMENTS]) for one in self._asked])
 
     def output(self, harness: Harness, record: Case, answers: Sequence[Answer]) -> Output:
         chances = (min(answers[0].logprobs[TOOL][key], -1e-9) for key in self._keys)
@@ -148,6 +156,10 @@ class Routing(LabelTask):
             ),
             "flagged": figures.flagged(rows),
         }
+
+
+def _about(case: Case, messages: tuple[Message, ...], asks: Sequence[Ask]) -> Prompt:
+    return Prompt(messages, "Request:", f" {defuse(case.text.strip())}\n\n", tuple(asks))
 
 
 def _of(tool: str) -> str:

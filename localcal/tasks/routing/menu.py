@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from localcal.core.prompts import Message
 from localcal.core.text import defuse
 from localcal.tasks.labels.variables import Variable
+from localcal.tasks.routing.arguments import Schema
 
 QUESTION = "Which tool should handle it?"
 
@@ -29,12 +30,23 @@ def keywords(tools: Variable) -> list[str]:
     return chosen
 
 
-def messages(tools: Variable, keys: Sequence[str], policy: Sequence[str]) -> tuple[Message, ...]:
+def for_choosing(tools: Variable, keys: Sequence[str], policy: Sequence[str]) -> tuple[Message, ...]:
     """The tools and the policy, then each tool's description as a request that it answers."""
-    lines, examples = [_ROLE, "", "Tools:"], []
+    lines, examples = [], []
     for key, name, meaning in zip(keys, tools.options, tools.meanings, strict=True):
         about = defuse(meaning or name.replace("_", " ")).rstrip(".")
         lines.append(f"- {key}{f' ({name})' * (key != name)}: {about}")
         examples += [Message("user", f"Request: {about}.\n\n{QUESTION}"), Message("assistant", key)]
-    lines += [*["Policy:"] * bool(policy), *(f"- {line}" for line in policy)]
-    return Message("system", defuse("\n".join(lines))), *examples
+    return _system(_ROLE, lines, policy), *examples
+
+
+def for_arguments(tools: Variable, schemas: Sequence[Schema], policy: Sequence[str]) -> tuple[Message, ...]:
+    """The schemas come ahead of the request, or a small model copies their descriptions for values."""
+    meanings = dict(zip(tools.options, tools.meanings, strict=True))
+    lines = [line for one in schemas for line in (f"{one.tool}: {meanings[one.tool]}", *one.lines)]
+    return (_system("You fill in a tool's arguments from a request, as JSON.", lines, policy),)
+
+
+def _system(role: str, tools: Sequence[str], policy: Sequence[str]) -> Message:
+    lines = [role, "", "Tools:", *tools, *["Policy:"] * bool(policy), *(f"- {line}" for line in policy)]
+    return Message("system", defuse("\n".join(lines)))
