@@ -23,6 +23,7 @@ import tomlkit
 from localcal.calibration.evaluating import TaskEvaluation
 from localcal.cli.common import live
 from localcal.core.cases import Value
+from localcal.core.prompts import Answer
 from localcal.project import Project
 from localcal.records import cases
 from localcal.tasks import review_toml
@@ -31,6 +32,7 @@ from localcal.tasks.extraction import Extraction
 from localcal.tasks.fields import NOT_REPORTED
 from localcal.tasks.harness import Output
 from localcal.tasks.numbers import has_number
+from localcal.tasks.task import Setting
 
 Papers = dict[str, list[dict[str, str]]]
 
@@ -86,12 +88,19 @@ def report(project: Project, result: TaskEvaluation, test: Papers) -> None:
     print(f"{result.n} rows of {result.records} papers. Route: {result.route}. {result.explanation}")
     for name, figure in result.figures.items():
         print(f"| {name} | {show(result.baseline[name])} | {show(figure)} |")
-    task = cases.task(project.db)
-    assert task
+    settings = project.settings()
+    task = Extraction(settings.contract, Setting(settings.context))
     held_out = [case for case in cases.examples(project.db, task) if case.source_id in test]
     silent = [Output(values=dict.fromkeys(NAMES, Value(NOT_REPORTED)))] * len(held_out)
     floor = fmean(mark.score for mark in task.marks(held_out, silent))
     print(f"Gain: {show(result.gain)}. Always answering {NOT_REPORTED} scores {floor:.3f}.")
+    fates = Counter(
+        task.output(task.start(), case, [Answer(dict(case.reference))]).values[name].flag or "exported"
+        for case in held_out
+        for name in (column.name for column in task.schema.asked(task.schema.outcome(case.inputs)))
+        if case.reference[name] != NOT_REPORTED
+    )
+    print("If the model gave people's numbers:", dict(fates.most_common()))
 
 
 def printed(quotation: str, number: str) -> bool:

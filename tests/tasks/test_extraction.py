@@ -16,7 +16,8 @@ from localcal.tasks.task import Setting
 
 PAPER = Document(
     (
-        "We randomised older adults to walking (n = 1,061) or rest (n = 63). The odds ratio favoured walking."
+        "We randomised older adults to walking (n = 1,061) or rest (n = 63)."
+        " The odds ratio for pain scores favoured walking."
         " Pain scores differed at 26 weeks (*P* = 0.04).",
         "Table 1. Pain, sleep and other results\nOutcome Walking Rest\n"
         "Pain score −1·5 (0.8) 2.5 (1.9)\nSleep score 7.1 (1.2) 6.4 (1.3)\n"
@@ -99,6 +100,11 @@ def test_right_values_carry_their_passage_and_page_into_metafor():
             {"effect_measure": "mean difference", "effect_measure quotation": "it was a mean"},
             evidence.UNSUPPORTED,
         ),
+        (
+            "Pain score",
+            {"effect_measure": "correlation", "effect_measure quotation": "older adults to"},
+            evidence.UNSUPPORTED,
+        ),
         ("Pain score", {"sd1i": "0.04"}, evidence.UNSUPPORTED),
         ("Pain score", {"n1i": "26"}, evidence.UNSUPPORTED),
         ("Falls", {"ai": "14", "n1i": "14"}, evidence.REUSED),
@@ -119,15 +125,27 @@ def test_a_row_that_nobody_asked_about_is_another_outcome_too():
     assert output(alone, m1i="7.1").values["intervention_mean"].flag == evidence.ELSEWHERE
 
 
+def test_a_model_that_chooses_the_outcome_must_keep_to_it():
+    values = output(
+        replace(case(), inputs={}, siblings=()), outcome_as_reported="Sleep", m1i="7.1", ai="14"
+    ).values
+    assert [values[NAMES[name]].flag for name in ("m1i", "ai")] == ["", evidence.ELSEWHERE]
+
+
+def test_a_quotation_that_names_another_choice_is_no_support():
+    said = {"effect_measure": "risk ratio", "effect_measure quotation": "The odds ratio for"}
+    assert output(case(), **said).values["effect_measure"].flag == evidence.UNSUPPORTED
+
+
 def test_text_and_choices_are_quoted_from_the_source():
     said = {
         "population": "Older adults",
         "effect_measure": "odds ratio",
-        "effect_measure quotation": "the odds ratio fav",
+        "effect_measure quotation": "the odds ratio fo",
     }
     row = exported(case(), output(case(), **said).values)
     assert (row["population"], row["effect_measure"]) == ("Older adults", "odds ratio")
-    assert row["effect_measure_quote"] == "The odds ratio favoured walking."
+    assert row["effect_measure_quote"] == "The odds ratio for pain scores favoured walking."
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -113,6 +113,9 @@ class Row:
     def checked(self) -> dict[str, Value]:
         """A value's `logprobs` has the signs that it is right, for the decision layer."""
         stated = {name: text for name, text in self.given.items() if text and text != NOT_REPORTED}
+        named = [stated[one.name] for one in self.columns if one.names_outcome and one.name in stated]
+        if named and not self.outcome.name:  # the model chose the outcome, and must keep to it
+            return replace(self, outcome=replace(self.outcome, name=named[0])).checked()
         places = {
             one.name: [
                 at
@@ -120,7 +123,7 @@ class Row:
                 if _holds(passage, one, stated[one.name])
             ]
             for one in self.columns
-            if one.name in stated and not one.field.options
+            if one.name in stated and one.field.type != "boolean"
         }
         distinct = {stated[name]: found for name, found in places.items()}
         company = Counter(at for found in distinct.values() for at in found)
@@ -132,7 +135,7 @@ class Row:
                 value = Value("", flag=INVALID)
             elif text == NOT_REPORTED:
                 value = Value(text, flag="" if self.complete else UNREAD)
-            elif column.field.options:
+            elif column.field.options and not places.get(column.name):
                 value = self._choice(column, text)
             else:
                 value = self._located(column, text, places[column.name], relevance, company)
@@ -140,8 +143,13 @@ class Row:
         return self._consistent(values)
 
     def _choice(self, column: Column, text: str) -> Value:
+        """A choice that is not printed word for word needs a quotation that bears on it, and names no other."""
         found = locate(self.excerpt, self.words[column.name])
-        return Value(text, quote=found.text, page=found.page) if found else Value(text, flag=UNSUPPORTED)
+        there = terms(found.text) if found else set()
+        other = any(terms(choice) and terms(choice) <= there for choice in set(column.field.choices) - {text})
+        if found and there & terms(f"{column.label} {text}") and not other:
+            return Value(text, quote=found.text, page=found.page)
+        return Value(text, flag=UNSUPPORTED)
 
     def _located(
         self, column: Column, text: str, places: list[int], relevance: list[float], company: Counter[int]
