@@ -3,16 +3,13 @@
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlite_utils import Database
 
-if TYPE_CHECKING:
-    from localcal.review.ranking import Pool
+from localcal.review.ranker import Order
+from localcal.review.ranking import Pool
 
-Order = NDArray[np.int64]
 Labels = Mapping[int, bool]
 _Jobs = dict[frozenset[tuple[int, bool]], Future[Order]]
 
@@ -26,7 +23,7 @@ class Learner:
     that decision already learnt, however large the review.
     """
 
-    def __init__(self, db: Database, pool: "Pool") -> None:
+    def __init__(self, db: Database, pool: Pool) -> None:
         self.order: Order = np.empty(0, np.int64)
         self._db, self._pool = db, pool
         self._worker = ThreadPoolExecutor(1, "ranking")
@@ -57,8 +54,9 @@ class Learner:
             self.order = present.result()
         if not self._started and time.monotonic() - self._refreshed > SECONDS_BETWEEN_REFRESHES:
             self._refresh()
-        for answer in (False, True) if record_id is not None else ():
-            self._job({**labels, record_id: answer})
+        if record_id is not None:
+            for answer in (False, True):
+                self._job({**labels, record_id: answer})
 
     def _job(self, labels: Labels) -> Future[Order]:
         key = frozenset(labels.items())

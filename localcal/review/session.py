@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from sqlite_utils import Database
 
@@ -11,17 +11,16 @@ from localcal.core.progress import Progress, silent
 from localcal.core.records import Label, Picked
 from localcal.core.text import one_line
 from localcal.review import piles, session_views
+from localcal.review.ahead import Ahead
 from localcal.review.learner import Learner
 from localcal.review.piles import Mode
+from localcal.review.ranking import Pool
 from localcal.review.session_views import Listed, Opinion, Shown, Tally
 from localcal.store import cards, labels, reviewers
 from localcal.store.connection import explained, transaction
 from localcal.store.reviewers import Decided
 from localcal.tasks.contract import Contract
 from localcal.tasks.kinds import SCREENING
-
-if TYPE_CHECKING:
-    from localcal.review.ahead import Ahead
 
 LISTED = 2000  # hits of one search
 
@@ -40,7 +39,7 @@ class Session:
         reviewer: str,
         mode: Mode,
         learner: Learner | None = None,
-        ahead: "Ahead | None" = None,
+        ahead: Ahead | None = None,
     ) -> None:
         self.contract, self.reviewer, self.mode, self.ahead = contract, reviewer, mode, ahead
         self.patience: float | None = None
@@ -51,6 +50,7 @@ class Session:
         self._done: set[int] = set()
         self._notes: dict[int, str] = {}
         self._followed: object = None
+        self._tally: Tally | None = None
         self._ranked_imports = self._shown_at = 0
         self._load()
         self._advance(None)
@@ -160,7 +160,7 @@ class Session:
             self._mark = cards.mark(self._db)
             self._seen = reviewers.seen(self._db, self.reviewer)
             self._pile = piles.waiting(self._db, self.mode, self.reviewer, self._seen)
-        self._tally: Tally | None = None
+        self._tally = None
 
     def _catch_up(self) -> None:
         if cards.mark(self._db) != self._mark:
@@ -250,14 +250,16 @@ class Session:
     def _follow(self) -> None:
         if self.ahead and self._learner and self._learner.order is not self._followed:
             self._followed = self._learner.order
-            self.ahead.follow(self._learner.order, [label != "exclude" for label in self.tally().ranked])
+            self.ahead.follow(
+                self._learner.order.tolist(), [label != "exclude" for label in self.tally().ranked]
+            )
 
 
 @contextmanager
 def opened(
     db: Database,
     contract: Contract,
-    ahead: "Callable[[], AbstractContextManager[Ahead]]",
+    ahead: Callable[[], AbstractContextManager[Ahead]],
     *,
     reviewer: str = "",
     mode: Mode = "ranked",
@@ -275,7 +277,5 @@ def opened(
         if mode != "ranked":
             yield Session(db, contract, name, mode)
             return
-        from localcal.review.ranking import Pool
-
         learner = stack.enter_context(closing(Learner(db, Pool.load(db, contract, progress))))
         yield Session(db, contract, name, mode, learner, stack.enter_context(ahead()))

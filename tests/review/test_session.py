@@ -99,7 +99,7 @@ def test_a_change_from_the_history_keeps_its_place_and_can_be_undone(fresh):
         assert session.note("checked twice") and session.current.votes[0].reason == "animals"
         session.decide("include")
         assert session.tally().ranked == ["include", "exclude"]
-        assert [(one.id, one.remark) for one in session.history()][0] == (first, "checked twice")
+        assert next((one.id, one.remark) for one in session.history()) == (first, "checked twice")
         session.undo()
     assert votes(fresh, first) == [("", "exclude", "ranked")]
 

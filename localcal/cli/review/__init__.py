@@ -1,6 +1,7 @@
 """`review`."""
 
 import os
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,7 +43,12 @@ def review(
     modes = [mode for mode, given in asked.items() if given]
     if len(modes) > 1:
         raise typer.BadParameter(f"--{modes[0]} and --{modes[1]} cannot be used together.")
-    if not at_terminal() or os.environ.get("TERM") == "dumb":
+    # Textual draws on standard error, but on Windows on standard output.
+    if (
+        not at_terminal()
+        or (sys.platform == "win32" and not sys.stdout.isatty())
+        or os.environ.get("TERM") == "dumb"
+    ):
         raise InputError(
             "`review` needs a terminal.",
             "Without one, label an export and import it again, or use `Project.review` from Python.",

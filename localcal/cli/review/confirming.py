@@ -41,7 +41,7 @@ class Confirming(Desk):
         if self.checking.current is None:
             return paging
         return [
-            Command(("y",), "y", "Confirm the values as shown", self._confirm, "confirm"),
+            Command(("y",), "y", "Confirm the values as shown", self._confirm, "confirm", decides=True),
             Command(("enter",), "enter", "Correct this field, or keep it", self._ask_value, "correct"),
             Command(("down", "j"), "↓", "The next field", partial(self._step, 1), "field"),
             Command(("up", "k"), "↑", "The field before", partial(self._step, -1)),
@@ -91,9 +91,7 @@ class Confirming(Desk):
     def _heading(self) -> Content:
         result = self._result
         lines = [plain(result.case.title or result.name, "bold")]
-        lines += [
-            plain(f"{name}: {text}", "$text-muted") for name, text in result.case.inputs.items() if text
-        ]
+        lines += [plain(f"{name}: {text}", "dim") for name, text in result.case.inputs.items() if text]
         if result.problem:
             lines.append(plain(f"The model could not judge it: {result.problem}.", _FLAG))
         if self.checking.at in self.checking.confirmed:
@@ -103,16 +101,14 @@ class Confirming(Desk):
     def _value(self, name: str) -> Content:
         found, text = self._result.values.get(name, Value("")), self.checking.values.get(name, "")
         chosen = name == self._names[self._field]
-        label = plain(f"{'▸' if chosen else ' '} {name}", "reverse" if chosen else "$text-muted")
+        label = plain(f"{'▸' if chosen else ' '} {name}", "reverse" if chosen else "dim")
         parts = [label, plain(f" {text}", "bold")]
         if text != found.text and found.text:
             parts.append(plain(f" (model: {found.text})", "$text-accent"))
         if found.page:
-            parts.append(plain(f" p. {found.page}", "$text-muted"))
+            parts.append(plain(f" p. {found.page}", "dim"))
         if found.flag:
-            parts.append(
-                plain(f"\n  ! {found.flag}", _FLAG if name in self.checking.unchecked else "$text-muted")
-            )
+            parts.append(plain(f"\n  ! {found.flag}", _FLAG if name in self.checking.unchecked else "dim"))
         if found.quote and chosen:
             parts.append(plain(f"\n“{' '.join(found.quote.split())}”", "italic"))
         return Content.assemble(*parts)
@@ -121,7 +117,7 @@ class Confirming(Desk):
         """The page, or only what comes `before` its lit stretch."""
         pages = _pages(self._result)
         page, (start, end) = pages[self._page], self._lit or (0, 0)
-        top = plain(f"Page {self._page + 1} of {len(pages)}\n" * (len(pages) > 1), "$text-muted")
+        top = plain(f"Page {self._page + 1} of {len(pages)}\n" * (len(pages) > 1), "dim")
         top += plain(page[:start])
         return top if before else Content.assemble(top, plain(page[start:end], "reverse"), plain(page[end:]))
 

@@ -1,6 +1,8 @@
 """What both review screens share: two panes, keys taken strictly in order, and faults that show no record."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,6 +32,7 @@ class Command:
     meaning: str
     act: Callable[[], object]
     hint: str = ""
+    decides: bool = False
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -43,6 +46,7 @@ class Desk(App[None]):
     ENABLE_COMMAND_PALETTE = False  # it can save a screenshot
     ALLOW_SELECT = False
     AUTO_FOCUS = None
+    stall = 3.0  # seconds
     CSS = """
     #top, #message, #keys, .line { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     #top, #keys { background: $panel; }
@@ -64,6 +68,7 @@ class Desk(App[None]):
         self._panes = {name: VerticalScroll(id=name, can_focus=False) for name in ("main", "side")}
         self._aside = Vertical(id="aside")
         self._warned = False
+        self._stalled_until = 0.0
 
     def commands(self) -> list[Command]:
         raise NotImplementedError
@@ -148,17 +153,29 @@ class Desk(App[None]):
     async def _press(self, event: events.Key) -> None:
         if not self.is_running or self.return_code is not None:
             return
-        try:
-            self._warned &= event.key == "q"
+        self._warned &= event.key == "q"
+        with self.guarded():
             if event.key in _QUITS:
                 self.exit()
             elif self.picker.is_open:
                 await self.picker.press(event)
             elif command := next((one for one in self._all() if event.key.lower() in one.keys), None):
-                command.act()
+                if command.decides and event.time < self._stalled_until:
+                    self.tell("A key that you pressed while the screen was busy was ignored.", "bold")
+                else:
+                    command.act()
+        self._redraw()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Show a known error, and note a stall: a key pressed again in impatience must not decide the next record."""
+        began = events.Event().time
+        try:
+            yield
         except LocalcalError as error:
             self.tell(str(error), "bold $text-error")
-        self._redraw()
+        if (ended := events.Event().time) - began > self.stall:
+            self._stalled_until = ended
 
     def _redraw(self) -> None:
         self.draw()
@@ -224,6 +241,7 @@ class Desk(App[None]):
 
     def work(self) -> None:
         """Run until the reviewer quits. A fault is raised once the terminal is restored."""
+        gc.freeze()  # or a collection that walks all the loaded libraries would hold up a key now and then
         self.run(mouse=False)  # so that the terminal's own selecting and copying work
         if self.fault:
             raise self.fault

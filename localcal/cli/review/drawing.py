@@ -24,9 +24,7 @@ def citation(card: Card) -> Content:
     authors = card.authors.split("; ")
     names = "; ".join(authors[:3]) + " et al." * (len(authors) > 3)
     source = " · ".join(filter(None, (names, card.year, card.journal, card.doi, card.source_id)))
-    return LINES.join(
-        [plain(card.title or "(No title)", "bold"), plain(source or f"#{card.id}", "$text-muted")]
-    )
+    return LINES.join([plain(card.title or "(No title)", "bold"), plain(source or f"#{card.id}", "dim")])
 
 
 def abstract(card: Card) -> Content:
@@ -53,7 +51,7 @@ def record(shown: Shown) -> Content:
 def _answer(odds: float, wanted: bool) -> Content:
     sure = (1 + math.tanh(abs(odds) / 2)) / 2
     colour = COLOURS["include" if (odds > 0) == wanted else "exclude"]
-    return plain(f"{'yes' if odds > 0 else 'no'} {min(sure, 0.99):.0%} ", f"bold {colour}")
+    return plain(f"[{'yes' if odds > 0 else 'no'} {min(sure, 0.99):.0%}] ", f"bold {colour}")
 
 
 def _overall(opinion: Opinion | None) -> list[Content]:
@@ -82,8 +80,8 @@ def criteria(contract: Contract, opinion: Opinion | None, asked: bool) -> Conten
             odds = opinion.odds.get(f"{side}_{at}") if opinion else None
             answer = Content() if odds is None else _answer(odds, side == "include")
             lines.append(Content.assemble(plain(f"{number} ", "bold $text-accent"), answer, plain(rule)))
-    notes = [*filter(None, [contract.topic]), *contract.notes]
-    return LINES.join([*lines, *(plain(f"\n{note}", "$text-muted") for note in notes)])
+    notes = [*[f"Review: {contract.topic}"] * bool(contract.topic), *contract.notes]
+    return LINES.join([*lines, *(plain(f"\n{note}", "dim") for note in notes)])
 
 
 def counts(tally: Tally) -> Content:
@@ -101,7 +99,7 @@ def curve(ranked: Sequence[Label], width: int, height: int) -> Content:
     rows = (
         "".join(_BLOCKS[min(max(one - 8 * row, 0), 8)] for one in eighths) for row in reversed(range(height))
     )
-    caption = plain(f"{total:,} found in {len(found):,} ranked", "$text-muted")
+    caption = plain(f"{total:,} found in {len(found):,} ranked", "dim")
     return LINES.join([*(plain(row, COLOURS["include"]) for row in rows), caption])
 
 
@@ -112,6 +110,6 @@ def verdict(tally: Tally) -> Content:
 
 
 def line(entry: Listed) -> Content:
-    label = plain(f"{entry.label or 'unread':8}", COLOURS.get(entry.label or "", "$text-muted"))
+    label = plain(f"{entry.label or 'unread':8}", COLOURS.get(entry.label or "", "dim"))
     remark = plain(entry.remark and f"  ({entry.remark})", "italic")
     return label + plain(" ".join(entry.title.split())) + remark

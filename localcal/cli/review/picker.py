@@ -46,7 +46,7 @@ class Picker(Vertical):
 
     def __init__(self) -> None:
         super().__init__()
-        self._entry = Input(compact=True, select_on_focus=False)
+        self._entry = Input(placeholder="Type here", compact=True, select_on_focus=False)
         self._list = OptionList(compact=True, markup=False)
         self._entry.cursor_blink = False
         self._offer: Offer | None = None

@@ -8,7 +8,6 @@ from textual.widget import Widget
 from localcal.cli.review import drawing
 from localcal.cli.review.desk import Command, Desk, plain
 from localcal.cli.review.picker import Choice, narrowing
-from localcal.core.errors import LocalcalError
 from localcal.core.records import Label
 from localcal.review.session import LISTED, Session
 from localcal.review.session_views import Listed, reasons
@@ -30,7 +29,7 @@ class Screening(Desk):
         Desk.CSS
         + """
     #curve { height: auto; text-wrap: nowrap; text-overflow: clip; }
-    #stop { height: auto; max-height: 2; padding: 0 1; background: $surface; }
+    #stop { height: auto; max-height: 3; padding: 0 1; background: $surface; }
     """
     )
 
@@ -50,20 +49,19 @@ class Screening(Desk):
 
     def on_mount(self) -> None:
         self.set_interval(TICK, self.draw)
-        self.tell(
-            "Also: 1-9 exclude by that criterion, / search, h history, m model's answers.", "$text-muted"
-        )
+        self.tell("Also: 1-9 exclude by that criterion, / search, h history, m model's answers.", "dim")
 
     def commands(self) -> list[Command]:
-        numbered = [
-            Command((str(number),), "", "", partial(self._decide, "exclude", reason))
-            for number, reason in enumerate(self._reasons[:9], 1)
-        ]
+        def deciding(key: str, meaning: str, label: Label, reason: str | None = None) -> Command:
+            return Command(
+                (key,), key, meaning, partial(self._decide, label, reason), meaning and label, True
+            )
+
         return [
-            Command(("i",), "i", "Include", partial(self._decide, "include"), "include"),
-            Command(("e",), "e", "Exclude", partial(self._decide, "exclude"), "exclude"),
-            Command(("u",), "u", "Unsure: come back to it later", partial(self._decide, "unsure"), "unsure"),
-            *numbered,
+            deciding("i", "Include", "include"),
+            deciding("e", "Exclude", "exclude"),
+            deciding("u", "Unsure: come back to it later", "unsure"),
+            *(deciding(str(at), "", "exclude", reason) for at, reason in enumerate(self._reasons[:9], 1)),
             Command((), "1-9", "Exclude, with that criterion as the reason", self.picker.close),
             Command(("r",), "r", "Exclude, with a reason that you pick or type", self._ask_reason, "reason"),
             Command(("n",), "n", "Write a note", self._ask_note, "note"),
@@ -87,12 +85,11 @@ class Screening(Desk):
 
     def _draw_progress(self) -> None:
         session = self.session
-        try:
+        with self.guarded():
             session.idle()
-            tally = session.tally()
-        except LocalcalError as error:
-            self.tell(str(error), "bold $text-error")
-            return
+        if session.current and self._in_hand is None:
+            self.draw()
+        tally = session.tally()
         mode = _MODES[session.mode][0] + (f", {session.left:,} left" if session.mode != "ranked" else "")
         if session.current and not session.current.served:
             mode = "Looked up"
@@ -102,7 +99,7 @@ class Screening(Desk):
             rows = min(max((self.size.height - 20) // 3, 1), 6)  # on a small screen, the criteria come first
             self.put("curve", drawing.curve(tally.ranked, self.query_one("#curve").size.width, rows))
         if session.ahead:
-            self.put("ahead", plain(session.ahead.state, "$text-muted"))
+            self.put("ahead", plain(session.ahead.state, "dim"))
 
     def _decide(self, label: Label, reason: str | None = None) -> None:
         if shown := self.session.current:

@@ -23,6 +23,8 @@ class Driver:
 
 
 def drive(app, script, size=(80, 24)):
+    app.stall = float("inf")  # a busy machine is no reason to ignore a key
+
     async def run():
         async with app.run_test(size=size) as pilot:
             await script(Driver(pilot).press)

@@ -92,7 +92,7 @@ def test_the_model_is_hidden_until_asked_for_on_each_record(fresh):
         fresh.run()
         assert await press("m") == before
         screen = await press("m")
-        assert "Model, overall:" in screen and "Predicts" in screen and "1 yes " in screen
+        assert "Model, overall:" in screen and "Predicts" in screen and "1 [yes " in screen
         assert "Model, overall:" not in await press("i")
 
     at(fresh, script)
@@ -139,6 +139,17 @@ def test_a_full_disk_is_reported_and_the_record_stays(fresh):
         await press("i")
 
     assert len(at(fresh, script)) == 1
+
+
+def test_keys_pressed_again_during_a_stall_decide_nothing(fresh):
+    async def script(press, app):
+        app.stall = -1
+        await press("e", "e", "i")
+        app.stall = float("inf")
+        assert "was ignored" in await press()
+        await press("u")
+
+    assert [one[0] for one in at(fresh, script)] == ["exclude", "unsure"]
 
 
 def test_quitting_warns_of_a_note_that_would_be_lost(fresh):
