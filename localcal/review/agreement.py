@@ -48,7 +48,9 @@ def pairs(labelled: Mapping[str, Mapping[int, Label]]) -> list[Pair]:
     for first, second in combinations(sorted(labelled), 2):
         ours, theirs = labelled[first], labelled[second]
         if both := [(label, theirs[one]) for one, label in ours.items() if one in theirs]:
-            result = figures([a != "exclude" for a, _ in both], [b for _, b in both], [None] * len(both), 0)
+            # The interval is drawn at random, so it must not depend on whose name comes first.
+            lenient, strict = sorted(zip(*both, strict=True), key=lambda side: side.count("exclude"))
+            result = figures([label != "exclude" for label in lenient], strict, [None] * len(both), 0)
             cells = Counter(both)
             table = {a: {b: cells[a, b] for b in get_args(Label)} for a in get_args(Label)}
             interval = result.intervals.get("kappa")
