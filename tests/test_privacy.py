@@ -15,12 +15,14 @@ from localcal import Project
 from localcal.cli.main import app
 from localcal.models import catalogue, library
 from tests import fakes, markers
+from tests.audit import marked
 from tests.models.hub import make_gguf
 
-# A command marked * is asked to show records, and only those may print one. `in` has the user's own files, and
-# `asked` those in which they asked for the text.
+# A command marked * is asked to show records or reviewers, and only those may print one. `in` has the user's own
+# files, and `asked` those in which they asked for the text. The keys after < are pressed. An `init` starts a project.
 TOUR = f"""
 init ../review --criteria ../in/criteria.txt --model fake {{options}}
+draft ../in/protocol.md
 import ../in/records.csv ../in/again.csv
 import ../in/slipped.csv !
 import ../in/headless.csv !
@@ -41,6 +43,15 @@ calibrate --budget 0
 evaluate
 run --limit 3
 run
+review !
+review --as "{markers.MARK} one" < i m n {" ".join(markers.MARK)} enter e z u h escape q
+sample draw 3
+sample extend 1
+review --sample < e e q
+sample list
+stopping
+doubts --limit 2 *
+review --doubts < e q
 study --seeds 1 --budgets 1 --no-label-style --figure study.svg
 artefact artefact.json
 show harness
@@ -58,6 +69,17 @@ identify *
 bundle ../asked/whole.zip --with-text
 verify ../asked/whole.zip --replay
 restore ../asked/whole.zip ../asked/restored
+-C ../asked/restored import ../in/theirs.csv
+-C ../asked/restored review --as "{markers.MARK} two" --no-student < e e q
+merge ../asked/restored *
+agreement *
+review --conflicts < i q
+import ../in/rest.csv
+simulate
+simulate --no-student
+report report.html
+bundle audit.zip
+verify audit.zip
 doctor
 models list
 models add tiny ../in/tiny.gguf
@@ -67,16 +89,46 @@ demo demo --model fake
 erase {markers.marker(3)}-id --yes
 encrypt
 status
+init ../task --task extraction --criteria ../in/task/rules.toml --model fake {{task_options}}
+import ../in/task/records.csv ../in/task/values.csv ../in/task/texts
+calibrate --budget 2
+calibrate --budget 1
+calibrate --budget 1 --request task-request.txt
+calibrate --budget 0
+evaluate
+run
+status
+review --as "{markers.MARK} three" < down ] r enter escape right q
+show values *
+show record 1 --json *
+artefact task-artefact.json
+export ../asked/values.csv
+export ../asked/trials.metafor.csv
+report task.html
+bundle task.zip
+verify task.zip --replay
+bundle ../asked/task.zip --with-text
+verify ../asked/task.zip --replay
+restore ../asked/task.zip ../asked/task
+erase {markers.marker(3)} --yes
+encrypt
 """
+CRASHES = "run --limit 3", "calibrate --budget 2"
 # Every step has been shown the passphrase, which must not be kept either.
 PASSPHRASE = f"{markers.MARK} passphrase"
 CHANGE = {"LOCALCAL_NEW_PASSPHRASE": PASSPHRASE}
 
 
-def step(line, **options):
-    words = shlex.split(line.rstrip("*!"))
-    where = [] if words[0] in ("init", "demo") else ["-C", "../review"]
-    return {"line": line, "arguments": [*where, *words], **options}
+def step(line, folder="../review", **options):
+    command, _, keys = line.rstrip("*!").partition(" < ")
+    words = shlex.split(command)
+    where = [] if words[0] in ("init", "demo", "-C") else ["-C", folder]
+    return {
+        "line": line,
+        "arguments": [*where, *words],
+        **options,
+        **({"keys": keys.split()} if keys else {}),
+    }
 
 
 class Machine:
@@ -93,6 +145,11 @@ class Machine:
         fakes.write_csv(self.root / "in/records.csv", records)
         again = [{**records[0], "ward": "other"}, {**records[1], "label": "exclude", "ward": "other"}]
         fakes.write_csv(self.root / "in/again.csv", again)
+        theirs = markers.rows(24, 36, 13)[-1] | {"label": "exclude", "reason": markers.MARK}
+        fakes.write_csv(self.root / "in/theirs.csv", [theirs])
+        fakes.write_csv(self.root / "in/rest.csv", [row | {"label": "exclude"} for row in records[60:]])
+        (self.root / "in/protocol.md").write_text("## Eligibility criteria\nWe will include stroke trials.\n")
+        marked.sources("extraction", self.root / "in/task")
         fakes.write_csv(self.root / "in/slipped.csv", [{**records[2], "label": records[2]["abstract"]}])
         (self.root / "in/headless.csv").write_text(
             "".join(f"{r['title']},{r['abstract']}\n" for r in records)
@@ -129,9 +186,13 @@ def tour(request, tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("tour"))
     make_gguf(machine.root / "in/tiny.gguf")
     with socket.create_server(("127.0.0.1", 0)) as server:
-        lines = TOUR.format(options=request.param, port=server.getsockname()[1]).strip().splitlines()
-        steps = [step(line, **({"crash": "raise"} if line == "run --limit 3" else {})) for line in lines]
-        machine.steps, machine.encrypted = machine.run(steps), request.param == "--encrypt"
+        machine.encrypted, port = request.param == "--encrypt", server.getsockname()[1]
+        script = TOUR.format(options=request.param, task_options="--encrypt" * machine.encrypted, port=port)
+        lines, steps, folder = script.strip().splitlines(), [], ""
+        for line in lines:
+            folder = line.split()[1] if line.startswith("init") else folder
+            steps.append(step(line, folder, **({"crash": "raise"} if line in CRASHES else {})))
+        machine.steps = machine.run(steps)
     assert len(machine.steps) == len(lines), machine.errors
     return machine
 
@@ -169,12 +230,13 @@ def test_a_library_that_connected_and_hid_it_would_be_seen(tmp_path):
 
 
 def test_markers_stay_in_the_project_and_are_not_seen_in_an_encrypted_one(tour):
-    assert ("review/review.db" in tour.steps[1]["marked"]) != tour.encrypted
+    assert ("review/review.db" in tour.steps[2]["marked"]) != tour.encrypted
     assert "asked/decisions.xlsx" in tour.steps[-1]["marked"]
-    places = () if tour.encrypted else ("review/",)
+    places = () if tour.encrypted else ("review/", "task/")
     assert {one["line"]: left for one in tour.steps if (left := outside(one["marked"], *places))} == {}
     assert outside(tour.steps[-1]["marked"]) == []
-    assert ("asked/whole.zip" in tour.steps[-1]["marked"]) != tour.encrypted
+    for name in ("asked/whole.zip", "asked/task.zip"):
+        assert (name in tour.steps[-1]["marked"]) != tour.encrypted
 
 
 def test_not_even_a_passing_file_is_written_to_the_temporary_folder(tour):
@@ -191,8 +253,16 @@ def test_only_commands_that_show_records_print_one(tour):
     assert printing == [one["line"] for one in tour.steps if one["line"].endswith("*")]
 
 
-def test_an_erased_record_is_nowhere_after_the_whole_tour(tour):
+def test_the_keys_and_the_merge_did_store_peoples_words(tour):
     with Project.open(tour.root / "review", PASSPHRASE) as project:
+        noted = project.db.execute("SELECT reviewer FROM labels WHERE note = ?", [markers.MARK]).fetchall()
+        assert (f"{markers.MARK} one",) in noted and project.db["withdrawals"].count
+        assert f"{markers.MARK} two" in project.agreement().reviewers
+
+
+@pytest.mark.parametrize("folder", ["review", "task"])
+def test_an_erased_record_is_nowhere_after_the_whole_tour(tour, folder):
+    with Project.open(tour.root / folder, PASSPHRASE) as project:
         assert markers.tables(project.db, markers.marker(3)) == []
         assert "texts" in markers.tables(project.db, markers.marker(4))
 

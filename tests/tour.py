@@ -1,15 +1,18 @@
 """Runs commands in one watched process: python -m tests.tour PLAN.json
 
 After each, it writes a line of what the command did to PLAN.jsonl. A step's `crash` makes the model fail on its
-second record: `raise` with an error that quotes the record, or `abort` as native code would.
+second record: `raise` with an error that quotes the record, or `abort` as native code would. A step's
+`keys` are pressed in `review`, which then runs with no terminal.
 """
 
 import contextlib
+import functools
 import io
 import json
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 from tests import fakes, markers
 
@@ -39,6 +42,24 @@ def failing(backend, how):
     return backend
 
 
+def typing(keys):
+    """Have `review` take these keys, as if it had a terminal."""
+    from textual.app import App
+
+    from localcal.cli import review
+    from localcal.cli.review.desk import Desk
+
+    async def press(pilot):
+        await pilot.press(*keys)
+
+    stack = contextlib.ExitStack()
+    stack.enter_context(mock.patch.object(review, "at_terminal", lambda: True))
+    stack.enter_context(mock.patch.dict(os.environ, TERM="xterm"))
+    unseen = functools.partialmethod(App.run, headless=True, auto_pilot=press)
+    stack.enter_context(mock.patch.object(Desk, "run", unseen))
+    return stack
+
+
 def run(step):
     from localcal.calibration import student
     from localcal.cli.main import main
@@ -56,7 +77,10 @@ def run(step):
     student.open_backend = opened
     sys.argv = ["localcal", *step["arguments"]]
     out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
-    with contextlib.redirect_stdout(out):
+    with (
+        contextlib.redirect_stdout(out),
+        typing(step["keys"]) if "keys" in step else contextlib.nullcontext(),
+    ):
         try:
             main()
         except SystemExit as ended:

@@ -120,7 +120,8 @@ def _derived(data: Evidence) -> Iterator[tuple[str, str]]:
     yield layout.REPORT, page.render(found, drawn)
     yield layout.FLOW, drawn["flow"]
     yield from layout.fixed_files(data.contract.task).items()
-    yield layout.REVIEW, json.dumps(data.review.figures, indent=2, default=asdict) + "\n"
+    if found.screening:
+        yield layout.REVIEW, json.dumps(data.review.figures, indent=2, default=asdict) + "\n"
     for number, artefact in data.artefacts.items():
         # What a changed row points to may not exist. The bundle is still written, for `verify` to name the row.
         contract, shown = data.contracts.get(artefact["contract"]), data.harnesses.get(artefact["harness"])

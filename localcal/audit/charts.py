@@ -130,6 +130,7 @@ def _flow(stages: Sequence[Stage], task: str) -> Figure:
     """Units are lines of text down, and hundredths of the width across."""
     gap = 1.6
     heights = [max(map(len, stage)) + 1.2 for stage in stages]
+    heights[0] = max(heights[0], 5.2)  # the length of its name
     total = sum(heights) + gap * (len(stages) - 1)
     figure = Figure(figsize=(7, 0.2 * (total + 0.4)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 100), ylim=(total + 0.2, -0.2))

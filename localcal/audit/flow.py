@@ -200,7 +200,7 @@ def task_boxes(flow: Flow, cases: Tally, names: Sequence[str] = ()) -> list[Stag
             [_line("Cases read by the model first", cases.awaiting + cases.confirmed)],
             [_line("Awaiting a person", cases.awaiting), _line("Flagged, or not judged", cases.flagged)],
         ),
-        ([_line("Confirmed or corrected by people", cases.confirmed)], []),
+        ([_line("Confirmed by people", cases.confirmed), "With any corrections that they made"], []),
     ]
 
 

@@ -108,13 +108,17 @@ def _threshold(found: Findings) -> str:
 
 def checklist(found: Findings) -> list[Item]:
     """Each item with what the data say, or a false value where they say nothing."""
-    return [*_tool(found), *_tuning(found), *_use(found)]
+    return [*_tool(found), *(_tuning(found) if found.artefact else []), *_use(found)]
 
 
 def _tool(found: Findings) -> list[Item]:
     names = ("Tool and dates of use", "Student model", "Sampling", "Execution environment", "Packages")
     if not (setting := found.environment):
-        return [(name, None) for name in names]
+        tool = f"localcal {found.data.about['localcal']}, from {found.data.tables['contracts'][0]['at'][:10]}"
+        return [
+            (names[0], f"{tool} to {found.data.date}"),
+            (names[1], "None is in use under the present rules"),
+        ]
     model, cpu = setting["model"], setting["cpu"]
     sampler = "; ".join(f"{name}: {value}" for name, value in model["sampler"].items())
     entries = (

@@ -35,7 +35,7 @@ def check(archive: Archive, data: Evidence) -> Iterator[str]:
         yield from _differences(f"Study {run['id']}", run["result"], _study(data, run["result"], made))
     for run in data.finished("simulate"):
         yield from _differences(f"Simulation {run['id']}", run["result"], _simulation(data, run))
-    if data.about["format"] > 1:
+    if data.about["format"] > 1 and data.contract.task == SCREENING:
         stated, due = json.loads(archive.text(layout.REVIEW)), json.loads(canonical(data.review.figures))
         yield from _differences(layout.REVIEW, stated, due)
 

@@ -108,7 +108,9 @@ def _same_values(
             {name: (value.text, value.flag) for name, value in values.items()}
             for values in (result.values, task.decided(artefact.fitted, result.case, output).values)
         )
-        same += [old.get(name) == new.get(name) for name in old | new] or [result.problem == output.problem]
+        # Beside its fields, a task that people confirm keeps only working values.
+        names = [name for name in old | new if name in task.fields or not task.confirmable]
+        same += [old.get(name) == new.get(name) for name in names] or [result.problem == output.problem]
     return same.count(False) <= TOLERANCE * len(same), (
         f"{sum(same)} of {len(same)} values are the same when {counted(len(results), 'case')} "
         f"{'is' if len(results) == 1 else 'are'} read again. {TOLERANCE:.0%} may differ."

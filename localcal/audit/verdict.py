@@ -82,10 +82,10 @@ def outcome(found: Findings) -> str:
     if not found.screening:
         return values.outcome(found)
     flow = found.flow
+    alone = f"the model alone excluded {flow.machine_excluded:,}, and " if found.artefact else ""
     return (
         f"Of {counted(flow.unique, 'unique record')}, people screened {flow.screened:,} and included "
-        f"{flow.included:,}; the model alone excluded {flow.machine_excluded:,}, and {flow.unread:,} "
-        f"{'is' if flow.unread == 1 else 'are'} still unread."
+        f"{flow.included:,}; {alone}{flow.unread:,} {'is' if flow.unread == 1 else 'are'} still unread."
     )
 
 

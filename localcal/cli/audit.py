@@ -44,7 +44,7 @@ def report(
 def show_bundle(made: "Bundled") -> None:
     say(f"Wrote {made.path} ({filesize.decimal(made.size)}, {made.records:,} records).")
     if not made.with_text:
-        say("It holds no record's text, and names no person. Its criteria and prompts are there to be read.")
+        say("It holds no record's text, and names no person. Its rules and prompts are there to be read.")
     elif made.encrypted:
         say("It holds the whole project, encrypted under the project's passphrase.")
     else:

@@ -80,4 +80,4 @@ def _show(erased: "Erased") -> None:
     if erased.lookalikes:
         numbers = ", ".join(f"#{number}" for number in erased.lookalikes)
         say(f"Possible duplicates remain: {numbers}. Look with `localcal show record N`.", "yellow")
-    say("Remove it yourself from source files, exports, reports, bundles and your own backups.")
+    say("Remove it yourself from source files, exports, reports, bundles, colleagues' copies and backups.")

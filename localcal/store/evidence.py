@@ -56,10 +56,11 @@ def entries(db: Database) -> list[Entry]:
     for one, first, import_id, counted, erased in db.execute(
         "SELECT id, duplicate_of, import_id, counted, erased FROM records ORDER BY id"
     ):
-        names = alias(one), alias(first) if first else ""
-        state = *decided.get(one, ("", "")), *predicted.get(one, (None, "", None))
+        label, picked = decided.get(one, ("", ""))
+        prediction_id, prediction, score = predicted.get(one, (None, "", None))
+        origin = alias(one), alias(first) if first else "", sources[import_id], counted, erased
         found.append(
-            Entry(*names, sources[import_id], counted, erased, *state, import_id, sizes[first or one])
+            Entry(*origin, label, picked, prediction_id, prediction, score, import_id, sizes[first or one])
         )
         sizes[first or one] += 1
     return sorted(found)

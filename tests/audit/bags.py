@@ -4,6 +4,8 @@ import hashlib
 import json
 import zipfile
 
+from localcal import verify
+
 
 def files(path):
     with zipfile.ZipFile(path) as archive:
@@ -51,3 +53,11 @@ def mend_chain(contents):
     about = json.loads(contents["data/project.json"]) | {"history": {"links": len(lines), "head": last}}
     contents["data/project.json"] = json.dumps(about).encode()
     return mend_checksums(contents)
+
+
+def forged(contents, folder, table, change):
+    """The checks that fail once `change` is made to a table's rows, and the chain is mended."""
+    changed = rows(contents, f"tables/{table}")
+    change(changed)
+    put(contents, f"tables/{table}", changed)
+    return verify(pack(folder / "forged.zip", mend_chain(contents))).failed

@@ -1,6 +1,6 @@
 import pytest
 
-from localcal import verify
+from localcal import demo, verify
 from localcal.core.errors import InputError, ModelError
 from tests import fakes
 
@@ -41,3 +41,11 @@ def test_a_real_model_agrees_with_its_full_bundle(make_project, tmp_path):
     result = verify(path, replay=2)
     assert (result.checks[-1].name, result.checks[-1].status, result.ok) == ("replay", "passed", True)
     assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.model
+def test_a_real_model_gives_a_tasks_values_again(tmp_path):
+    with demo.start(tmp_path / "review", task="extraction", model="smollm2-135m") as project:
+        project.run()
+        result = verify(project.bundle(tmp_path / "b.zip").path, replay=2, project=project.folder)
+    assert (result.checks[-1].name, result.failed) == ("replay", {})

@@ -1,4 +1,3 @@
-import html
 import re
 from dataclasses import asdict
 from html.parser import HTMLParser
@@ -14,11 +13,7 @@ from localcal.audit.words import percent
 from localcal.store import labels
 from localcal.store.evidence import Entry
 from tests import fakes
-
-
-def words(project, **options):
-    page = project.report(project.folder / "report.html", **options).read_text(encoding="utf-8")
-    return " ".join(html.unescape(re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page)).split())
+from tests.audit.reading import words
 
 
 class Tags(HTMLParser):

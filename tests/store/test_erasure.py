@@ -8,9 +8,10 @@ from localcal.calibration.air_gap import AirGap
 from localcal.calibration.outgoing import ReplyAwaited
 from localcal.core.errors import ContractError, InputError, StoreError
 from localcal.records import duplicates
-from localcal.store import erasure, ledger, records
+from localcal.store import erasure, ledger, ranking, records
 from localcal.store.connection import damage
-from tests import fakes, markers
+from tests import coded, fakes, markers
+from tests.audit import marked as kinds
 from tests.markers import marker
 
 
@@ -198,3 +199,79 @@ def test_copies_that_a_killed_command_left_are_deleted(marked):
         (marked.folder / name).write_text(marker(1))
     marked.erase(numbers=[1])
     assert_gone(marked, marker(1))
+
+
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_a_tasks_records_go_with_their_full_texts_cases_values_and_quotations(kind, fake, tmp_path):
+    with kinds.task(kind, tmp_path) as project:
+        chosen = (
+            "SELECT min(record_id) FROM split_members GROUP BY part UNION SELECT max(record_id) FROM outputs"
+        )
+        for (number,) in project.db.execute(chosen).fetchall():
+            word = project.find(numbers=[number])[0].source_id
+            assert markers.found(project.folder, word)
+            project.erase([word])
+            assert_gone(project, word)
+        assert verify(project.bundle(tmp_path / "b.zip").path).failed == {}
+        assert one(project, "SELECT count(*) FROM digests WHERE kept IS NOT NULL AND salt != x''") == 0
+        project.calibrate(budget=0)
+        assert project.run().remaining == 0
+
+
+def test_a_full_text_that_is_its_own_record_takes_its_files_name_along(fake, tmp_path):
+    kinds.sources("extraction", tmp_path / "in")
+    rules = tmp_path / "in/rules.toml"
+    with Project.init(tmp_path / "review", task="extraction", criteria=rules, model="fake") as project:
+        project.import_files([tmp_path / "in/texts"])
+        project.run(limit=2)
+        assert {"imports", "pages", "texts"} <= set(markers.tables(project.db, marker(1)))
+        project.erase([marker(1)])
+        assert_gone(project, marker(1))
+        assert project.status()["full_texts"] == 9
+
+
+def test_a_full_text_that_was_read_under_a_merge_since_undone_goes_too(fake, tmp_path):
+    files, rules = kinds.sources("eligibility", tmp_path / "in"), tmp_path / "in/rules.toml"
+    with Project.init(tmp_path / "review", task="eligibility", criteria=rules, model="fake") as project:
+        project.import_files(files)
+        last = project.status()["records"]
+        duplicates.accept(project.db, [(last - 1, last)])
+        assert marker(last) not in records.load(project.db, [last - 1])[0].title  # only the full text is lent
+        project.run()
+        duplicates.undo(project.db, [last])
+        assert "outputs" in markers.tables(project.db, marker(last))
+        project.erase(numbers=[last])
+        assert_gone(project, marker(last))
+        assert project.run().predicted == 1
+
+
+def test_a_querys_terms_go_with_the_title_that_gave_them(fake, tmp_path):
+    rows = [{"id": marker(at), "title": marker(at), "label": "include" * (at < 13)} for at in range(1, 20)]
+    with coded.project(tmp_path, rows, task="query", rules='[query]\nobjective = "Music"') as project:
+        project.calibrate(budget=0)
+        project.run()
+        query = one(project, "SELECT found FROM outputs WHERE record_id = 19")
+        word = next(row["id"] for row in rows if row["id"] in query)
+        assert project.erase([word]).recalibrate
+        assert_gone(project, word)
+
+
+@pytest.mark.parametrize("kind", ["query", "extraction", "routing"])
+def test_a_tasks_wording_that_quotes_a_record_goes_from_every_prompt(kind, fake, tmp_path):
+    with kinds.task(kind, tmp_path, budget=0) as project:
+        part, title = project.show("harness")["parts"][-1]["name"], records.load(project.db, [1])[0].text
+        (tmp_path / "own.toml").write_text(f'{part} = "As in {" ".join(title.split()[:7])}?"')
+        project.calibrate(harness=tmp_path / "own.toml")
+        project.run()
+        assert project.erase(numbers=[1]).harnesses == 1
+        assert_gone(project, marker(1))
+
+
+def test_embeddings_go_and_so_do_those_of_a_record_that_was_once_merged_with_it(marked):
+    vectors = [(record, marker(72).encode()) for record in records.load(marked.db, [71, 72])]
+    ranking.save_embeddings(marked.db, "weights", [*vectors, (records.load(marked.db, [1])[0], b"kept")])
+    duplicates.accept(marked.db, [(71, 72)])
+    duplicates.undo(marked.db, [72])
+    marked.erase(numbers=[72])
+    assert_gone(marked, marker(72))
+    assert one(marked, "SELECT group_concat(record_id) FROM embeddings") == "1"

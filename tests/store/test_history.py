@@ -16,5 +16,7 @@ def test_a_transaction_is_chained_whole_or_not_at_all(project):
         raise KeyboardInterrupt
     assert history.head(project.db) == (links, last)
     labels.decide(project.db, 71, "include", picked="ranked")
-    *_, line = history.lines(project.db, "labels")
-    assert history.head(project.db) == (links + 1, history.link(last, "labels", line))
+    for name in ("labels", "label_origins"):
+        *_, line = history.lines(project.db, name)
+        last = history.link(last, name, line)
+    assert history.head(project.db) == (links + 2, last)
