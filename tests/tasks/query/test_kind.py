@@ -1,8 +1,10 @@
 import sqlite3
+import zipfile
 
 import pytest
 
 from localcal import Project
+from localcal.audit.verify import verify
 from localcal.core.errors import ContractError, InputError
 from localcal.core.prompts import Answer
 from localcal.store import records, splits
@@ -72,6 +74,17 @@ def test_calibration_learns_a_term_and_exports_pubmeds_syntax(start, writer, tmp
     parts = splits.parts(project.db, splits.latest(project.db, "project")["id"])
     held_out = [one.title for one in every if parts.get(one.id) == "test"]
     assert held_out and not any(title in body for title in held_out for body, _ in writer.asked)
+
+
+def test_a_term_from_the_records_stays_out_of_the_bundle(start, tmp_path):
+    project = start()
+    project.calibrate(budget=0)
+    assert "trial*" in project.evaluate().summary
+    project.bundle(tmp_path / "audit.zip")
+    assert verify(tmp_path / "audit.zip").ok
+    with zipfile.ZipFile(tmp_path / "audit.zip") as bundle:
+        shared = b"".join(map(bundle.read, bundle.namelist()))
+    assert b"trial*" not in shared and b'"trial"' not in shared
 
 
 def test_the_model_names_the_concepts_and_no_excludes_are_needed(start):
