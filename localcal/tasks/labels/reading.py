@@ -138,7 +138,8 @@ class Reader(Task):
 
         values = dict(output.values)
         for one in self.variables:
-            labels, chance = offsets.choose(one, odds_of(one, output), fitted.get(one.name), self.balanced)
+            layer = fitted.get(one.name)
+            labels, chance = offsets.choose(one, odds_of(one, output), layer, self.balanced, output.state)
             value = replace(self.backed(output, one, labels), text=JOINT.join(labels), probability=chance)
             value = self.flagged(case, output, value, silent=value.text == one.silent)
             values[one.name] = replace(value, flag=value.flag or self.doubt(output, one, value))

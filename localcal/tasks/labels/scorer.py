@@ -108,7 +108,10 @@ class LabelTask(Reader):
     def fit(self, cases: Sequence[Case], outputs: Sequence[Output]) -> Fitted | None:
         from localcal.tasks.labels import offsets
 
-        fitted = {one.name: offsets.fit(one, *self._known(one, cases, outputs)[1:]) for one in self.variables}
+        fitted = {}
+        for one in self.variables:
+            places, odds, truths = self._known(one, cases, outputs)
+            fitted[one.name] = offsets.fit(one, odds, truths, [outputs[at].state for at in places])
         return {name: layer for name, layer in fitted.items() if layer} or None
 
     def own_figures(self, rows: Sequence[Marked]) -> dict[str, Figure]:

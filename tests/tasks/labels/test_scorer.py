@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -45,6 +46,17 @@ def test_costs_set_the_score_and_the_layers_choice():
     layer = {"centre": [0] * 3, "spread": [1] * 3, "slope": 1, "shared": 0, "offsets": [0] * 3}
     choices = [offsets.choose(one, [1, -3, -1], layer, False)[0] for one in (SCALE, costly)]
     assert choices == [["low"], ["high"]]
+
+
+def test_hidden_states_tell_apart_what_the_answers_cannot():
+    draw = np.random.RandomState(0)
+    states = [(np.eye(8)[at % 3] * 3 + draw.normal(5, 0.5, 8)).astype("<f4").tobytes() for at in range(30)]
+    odds, truths = draw.normal(size=(30, 3)).tolist(), [[LEVELS[at % 3]] for at in range(30)]
+    layer = offsets.fit(SCALE, odds[:15], truths[:15], states[:15])
+    assert [offsets.choose(SCALE, odds[at], layer, False, states[at])[0] for at in range(15, 30)] == truths[
+        15:
+    ]
+    assert "examples" not in offsets.fit(SCALE, odds, truths, [None] * 30)
 
 
 def test_the_search_cannot_gain_by_leaning_or_by_sharpness():
