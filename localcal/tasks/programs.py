@@ -59,7 +59,7 @@ def labeller(program: Any) -> Any:
 
 def harness_of(program: Any) -> Harness:
     parts = {name: predictor.signature.instructions for name, predictor in program.named_predictors()}
-    shown = (demo for predictor in program.predictors() for demo in predictor.demos)
+    shown = next((predictor.demos for predictor in program.predictors() if predictor.demos), ())
     demos = (Demo(**{name: demo[name] for name in Demo.__annotations__}) for demo in shown)
     return Harness(parts, tuple(demos))
 
