@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import reviews
@@ -37,12 +36,12 @@ main()
 
 
 def measure(project: Path, *arguments: str) -> None:
-    began = time.perf_counter()
     child = subprocess.Popen([sys.executable, "-c", CHILD, "-C", project, *arguments])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{arguments[0]} failed.")
-    print(f"{arguments[0]}: peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB, {time.perf_counter() - began:.0f} s")
+    peak, seconds = usage.ru_maxrss * 1024 / 1e9, usage.ru_utime + usage.ru_stime
+    print(f"{arguments[0]}: peak {peak:.2f} GB, {seconds:.0f} s of processor time")
 
 
 def main() -> None:

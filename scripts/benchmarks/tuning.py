@@ -1,7 +1,7 @@
 """Time llama.cpp's settings under localcal's own back end: python scripts/benchmarks/tuning.py REVIEW MODEL...
 
 REVIEW is a folder with records.csv. The first model runs under each setting, and the others under the defaults.
-The defaults run first and last, which shows the noise.
+The defaults run first and last, which shows the noise. The clock is processor time, summed over the threads.
 """
 
 import argparse
@@ -32,7 +32,7 @@ ASKS = tuple(
 
 
 def timed(model: str, changes: dict[str, int], prompts: list[Prompt]) -> tuple[float, list[float]]:
-    """Tokens read per second, and each answer's log-odds."""
+    """Tokens read per second of processor time, and each answer's log-odds."""
     start = llama_cpp.llama_init_from_model
 
     def changed(weights: Any, params: Any) -> Any:
@@ -46,9 +46,9 @@ def timed(model: str, changes: dict[str, int], prompts: list[Prompt]) -> tuple[f
         closing(open_backend(model)) as backend,
     ):
         list(backend.read([Prompt((), "Record: ", "A first pass.", ASKS[:1])]))
-        began = time.perf_counter()
+        began = time.process_time()
         answers = [answer for reading in backend.read(prompts) for answer in reading.answers]
-        rate = sum(answer.tokens_read for answer in answers) / (time.perf_counter() - began)
+        rate = sum(answer.tokens_read for answer in answers) / (time.process_time() - began)
     return rate, [one.logprobs["answer"]["Yes"] - one.logprobs["answer"]["No"] for one in answers]
 
 
@@ -65,7 +65,7 @@ def main() -> None:
     prompts = [Prompt((), "Record: ", " ".join(words[at : at + options.words]), ASKS) for at in starts]
     first, *others = options.models
     trials = [(first, name) for name in options.only] + [(model, "default") for model in others]
-    print("| Model | Setting | Tokens read per second | Largest change in log-odds |\n|---|---|---|---|")
+    print("| Model | Setting | Tokens per core-second | Largest change in log-odds |\n|---|---|---|---|")
     usual = None
     for model, name in [(first, "default"), *trials, (first, "default")]:
         rate, odds = timed(model, SETTINGS.get(name, {}), prompts)
