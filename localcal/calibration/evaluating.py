@@ -109,7 +109,8 @@ def _held_out(
     elif split_id is None and (last := stored_splits.latest(db, "project")):
         split_id = last["id"]
     parts = stored_splits.parts(db, split_id) if split_id else {}
-    test = splits.apart(db, cases.labelled(db), (one for one, part in parts.items() if part != "test"))
+    labelled = cases.labelled(db) if cases.task(db) else splits.usable(cases.labelled(db))
+    test = splits.apart(db, labelled, (one for one, part in parts.items() if part != "test"))
     require(test)
     return calibration, split_id, test
 
@@ -193,14 +194,18 @@ def of_screening(
         "false_positive_score": policy.false_positive_score,
     }
     runner = student.begin("evaluate", {**settings, "test": digest("test", labels)}, split_id)
-    outputs = list(student.read(runner, "Test records", [one.harness for one in pair], test, keep=keep))
+    read = student.read(runner, "Test records", [one.harness for one in pair], test, keep=keep)
+    outputs, decided = [], []
+    for record, both in zip(test, read, strict=True):
+        decided.append([one.decision(record, output) for one, output in zip(pair, both, strict=True)])
+        outputs.append([replace(output, state=None) for output in both])  # states would fill the memory
     # The readings are committed as they come. The look at the test set is counted when it happens, all at once.
     with transaction(db):
         runs.add_truths(db, runner.run_id, labels)
-        for record, readings in zip(test, outputs, strict=True):
-            predicting.store(runner, artefact, record, readings[0])
+        for record, readings, verdicts in zip(test, outputs, decided, strict=True):
+            predicting.store(runner, artefact, record, readings[0], verdicts[0])
             if pair[1].id != artefact.id:
-                predicting.store(runner, pair[1], record, readings[1])
+                predicting.store(runner, pair[1], record, readings[1], verdicts[1])
         truth = [record.label == "include" for record in test]
         (own, scores), (base, base_scores) = (_scored(student, runner.run_id, one, test) for one in pair)
         result = Evaluation(

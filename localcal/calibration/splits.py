@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 PARTS = ("train", "val", "test")
 USUAL_SIZE = 59  # the paper's, for both training and validation
+SAMPLE_STANDS_ALONE = 19  # of each class: the includes that the usual recall target takes
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,13 @@ def apart(db: Database, records: Sequence[Record], seen: Iterable[int]) -> list[
     return [record for record in records if groups[record.id] not in tainted]
 
 
+def usable(labelled: Sequence[Record]) -> list[Record]:
+    """The random sample alone, once it is large enough to stand by itself. Best-first labels cannot show recall."""
+    sample = [record for record in labelled if record.picked not in ("ranked", "known")]
+    sides = (sum(record.label == label for record in sample) for label in ("include", "exclude"))
+    return sample if min(sides) >= SAMPLE_STANDS_ALONE else list(labelled)
+
+
 def make(db: Database, seed: int, train: int | None, val: int | None, purpose: str = "project") -> Split:
     """Store a split, unless the last one is the same."""
     labelled: Sequence[Record]
@@ -84,7 +92,7 @@ def make(db: Database, seed: int, train: int | None, val: int | None, purpose: s
         labelled = examples = cases.examples(db, task)
         parts = assign_cases(task, examples, studies(db, labelled), seed, train, val)
     else:
-        labelled = stored_records.labelled(db)
+        labelled = usable(stored_records.labelled(db))
         parts = assign(labelled, studies(db, labelled), seed, train, val)
     last = stored.latest(db, purpose, seed if purpose == "study" else None)
     if (

@@ -1,5 +1,7 @@
 """`localcal [-C DIR] COMMAND`."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -69,6 +71,9 @@ def _root(
 
 
 def main() -> None:
+    # Modules make many objects and no garbage. Searching them, once more at exit, takes a fifth of a quick command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     faults.contain()
     try:
         app(prog_name="localcal")

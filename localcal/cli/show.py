@@ -20,6 +20,7 @@ _COUNTS = {
     "records": "Unique records",
     "included": "Included by people",
     "excluded": "Excluded by people",
+    "unsure": "Left unsure",
     "conflicts": "Labels in conflict",
     "predicted": "Predicted by the model",
 }

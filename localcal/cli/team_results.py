@@ -38,7 +38,11 @@ def show_drawn(bound: Bound, queue: Queue) -> None:
     if queue.picked != "random":
         say("These are what a score left over, so they can bound recall but not set the model's threshold.")
         say("For that, draw with --from all.")
-    say("Next: localcal review --sample" if queue.records else bound.verdict)
+    say(
+        "Next: localcal review --sample, with --as NAME if you screen under one."
+        if queue.records
+        else bound.verdict
+    )
 
 
 def show_agreement(found: Agreement) -> None:

@@ -115,7 +115,9 @@ class Ahead:
                 doing = (
                     "is reading ahead" if batch else "rests" if rests(self._queue[1]) else "is ahead of you"
                 )
-                self.state = f"The model {doing}. Records that it has not read: {len(unread):,}."
+                self.state = (
+                    f"The model {doing}. It has read {len(waiting) - len(unread):,} since it was loaded."
+                )
                 unread.difference_update(batch)
                 if batch:
                     yield batch

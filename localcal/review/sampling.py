@@ -55,6 +55,8 @@ class Bound:
     def verdict(self) -> str:
         shown = int(self.recall_at_least * 1000) / 10  # rounded down, as a lower bound must be
         bound = f"recall is at least {shown:g}%, with {self.confidence:.0%} confidence"
+        if self.read == self.population and not self.uncovered:
+            return "Every record of the pool has been read."
         if self.enough:
             proviso = ", provided that people read all that the model kept" * (self.pool == "excluded")
             return f"Enough evidence: {bound}{proviso}."

@@ -58,3 +58,16 @@ def test_impossible_splits_are_refused(project, make_project):
         project.split(train=59, val=59)
     with pytest.raises(InputError, match="there are 1 and 9"):
         make_project(fakes.rows(1, 9), name="few").split()
+
+
+@pytest.mark.parametrize(("includes", "alone"), [(24, True), (12, False)])
+def test_a_large_random_sample_is_split_and_tested_without_the_best_first_labels(
+    make_project, fake, tmp_path, includes, alone
+):
+    project = make_project(fakes.rows(includes, 36, 0))
+    ranked = fakes.write_csv(tmp_path / "ranked.csv", fakes.rows(10, 10, 0, seed=1, first_id=500))
+    project.import_files([ranked], picked="ranked")
+    sizes = project.calibrate(budget=0).split
+    assert sizes["train"] + sizes["val"] + sizes["test"] == includes + 36 + (0 if alone else 20)
+    figures = project.evaluate()
+    assert (figures.n, figures.random_sample) == (sizes["test"], alone)
