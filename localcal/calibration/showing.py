@@ -7,8 +7,7 @@ from sqlite_utils import Database
 
 from localcal.core.errors import InputError
 from localcal.records import cases
-from localcal.store import artefacts, calls, contracts, documents, ledger, outputs, predictions, records, runs
-from localcal.store import cases as stored_cases
+from localcal.store import artefacts, calls, contracts, ledger, outputs, predictions, records, runs
 from localcal.tasks.contract import Contract
 from localcal.tasks.harness import Output
 from localcal.tasks.styles import Style, style_of
@@ -29,25 +28,7 @@ def status(db: Database) -> dict[str, Any]:
         "route": in_use and in_use["route"],
         "explanation": in_use and in_use["decision"]["explanation"],
         "test_looks": runs.looks(db),
-        **_case_counts(db),
-    }
-
-
-def _case_counts(db: Database) -> dict[str, Any]:
-    """Screening has none of these."""
-    if (task := cases.task(db)) is None:
-        return {}
-    results = cases.results(db, task)
-    waiting = [one for one in results if one.output_id and task.confirmable and not task.settled(one.case)]
-    return {
-        "task": task.contract.task,
-        "full_texts": len(documents.having(db)),
-        "cases": len(results),
-        "references": sum(bool(one.case.reference) for one in results),
-        "disputed": stored_cases.disputed(db),
-        "predicted": sum(one.output_id is not None for one in results),
-        "awaiting": len(waiting),
-        "flagged": sum(one.doubtful for one in waiting),
+        **({"task": task.contract.task, **cases.counts(db, task)} if (task := cases.task(db)) else {}),
     }
 
 

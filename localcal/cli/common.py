@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -103,9 +104,21 @@ def _announce(event: Event) -> None:
         errors.print(printable(event.text), soft_wrap=True)
 
 
+def _import_sqlite_utils() -> None:
+    """It imports NumPy and pandas if it can, for column types that are not used here. That would slow `status`."""
+    hidden = [name for name in ("numpy", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("sqlite_utils")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 @contextmanager
 def opened(context: typer.Context) -> Iterator["Project"]:
     """The project that `-C` names, or the one in the current folder."""
+    _import_sqlite_utils()
     from localcal.project import Project
 
     with unlocked(partial(Project.open, context.obj or Path.cwd(), progress=_announce)) as project:

@@ -1,17 +1,18 @@
 """A project's cases, with people's values and the model's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from sqlite_utils import Database
 
 from localcal.core.cases import Case, Result, Value
+from localcal.core.documents import Document
 from localcal.core.hashing import canonical
 from localcal.core.records import Record
 from localcal.records.entries import STAND_IN
 from localcal.store import cases as stored
-from localcal.store import contracts, documents, outputs, records
+from localcal.store import contracts, documents, outputs, records, reviewers
 from localcal.tasks.contract import DEFAULT_CONTEXT, Contract
 from localcal.tasks.kinds import SCREENING, kind
 from localcal.tasks.styles import Style, style_of
@@ -44,19 +45,51 @@ def key(case: Case) -> stored.Key:
 def load(db: Database, task: Task, ids: Iterable[int] | None = None) -> list[Case]:
     """The cases of all records, or of these. A record's cases stand together."""
     found = records.load(db, ids)
-    asked, standing = stored.asked_for(db), stored.standing(db)
-    texts = documents.load(db, [record.id for record in found]) if task.reads_full_text else {}
-    cases = []
+    loaded = [record.id for record in found]
+    chosen, texts = (
+        None if ids is None else loaded,
+        documents.load(db, loaded) if task.reads_full_text else {},
+    )
+    return list(_cases(task, found, stored.asked_for(db, chosen), stored.standing(db, chosen), texts))
+
+
+def _cases(
+    task: Task,
+    found: Iterable[Record],
+    asked: Mapping[int, Sequence[Mapping[str, str]]],
+    standing: Mapping[stored.Key, Mapping[str, set[str]]],
+    texts: Mapping[int, Document],
+) -> Iterator[Case]:
+    usual = task.usual_inputs()
     for record in found:
-        siblings = tuple(asked.get(record.id) or task.usual_inputs())
+        siblings = tuple(asked.get(record.id) or usual)
         for inputs in siblings:
             said = standing.get((record.id, canonical(inputs)), {})
             agreed = {name: min(values) for name, values in said.items() if len(values) == 1}
             if task.from_labels:
                 agreed = {task.fields[0]: "yes"} if record.label == "include" else {}
             own = (getattr(record, name) for name in Record.__match_args__)
-            cases.append(Case(*own, inputs, task.usable(agreed), texts.get(record.id), siblings))  # type: ignore[call-arg]
-    return cases
+            yield Case(*own, inputs, task.usable(agreed), texts.get(record.id), siblings)  # type: ignore[call-arg]
+
+
+def counts(db: Database, task: Task) -> dict[str, int]:
+    """What `results` would show, counted without reading any text."""
+    asked, standing = stored.asked_for(db), stored.standing(db)
+    said = reviewers.seen(db) if task.from_labels else dict.fromkeys(one for one, _ in standing)
+    blank = (Record(one, "", "", "", label=label) for one, label in said.items())
+    given = list(_cases(task, blank, asked, standing, {}))
+    tally = partial(outputs.tally, db, full_texts=task.reads_full_text)
+    every = tally(((one, inputs) for one, own in asked.items() for inputs in own), task.usual_inputs())
+    settled = tally((case.id, case.inputs) for case in given if task.settled(case))
+    return {
+        "full_texts": len(documents.having(db)),
+        "cases": every.cases,
+        "references": sum(bool(case.reference) for case in given),
+        "disputed": stored.disputed(standing),
+        "predicted": every.predicted,
+        "awaiting": every.predicted - settled.predicted if task.confirmable else 0,
+        "flagged": every.flagged - settled.flagged if task.confirmable else 0,
+    }
 
 
 def examples(db: Database, task: Task) -> list[Case]:
@@ -74,8 +107,9 @@ def labelled(db: Database) -> list[Record]:
 
 def results(db: Database, task: Task, ids: Iterable[int] | None = None) -> list[Result]:
     """Every case, with its output under the artefact in use if that is of the present text."""
-    latest, made = outputs.latest(db), []
-    for case in load(db, task, ids):
+    found, made = load(db, task, ids), []
+    latest = outputs.latest(db, None if ids is None else {case.id for case in found})
+    for case in found:
         name, row = case.source_id or f"{STAND_IN}{case.id}", latest.get(key(case))
         if row and row["characters"] == case.characters:
             order = [*task.fields, *row["found"]]

@@ -84,7 +84,7 @@ class _Importer:
                 warnings.append(
                     f"No column was found for {', '.join(missing)}. Name one with --column FIELD=NAME."
                 )
-        if reader.cells_read and (disputed := stored_cases.disputed(self.db)):
+        if reader.cells_read and (disputed := stored_cases.disputed(stored_cases.standing(self.db))):
             warnings.append(
                 f"Cases on which people's values disagree: {disputed}. A disputed field has no reference until you "
                 "import a correction, or settle it with `localcal run` and `localcal review`."

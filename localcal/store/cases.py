@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from localcal.core.hashing import canonical
 from localcal.store.connection import now, transaction
-from localcal.store.rows import add
+from localcal.store.rows import add, in_groups
 
 Key = tuple[int, str]  # a unique record's id, and a case's inputs as canonical JSON
 
@@ -19,12 +19,12 @@ def ask_for(db: Database, record_id: int, inputs: Mapping[str, str], import_id: 
         add(db, "cases", record_id=record_id, import_id=import_id, inputs=inputs)
 
 
-def asked_for(db: Database) -> dict[int, list[dict[str, str]]]:
+def asked_for(db: Database, ids: Iterable[int] | None = None) -> dict[int, list[dict[str, str]]]:
     """Each unique record's inputs, in the order in which they came."""
     found = defaultdict(list)
     for record_id, inputs in db.execute(
-        """SELECT unique_id, inputs FROM cases c CROSS JOIN members m ON m.id = c.record_id
-        GROUP BY 1, 2 ORDER BY min(c.id)"""
+        f"""SELECT unique_id, inputs FROM cases c CROSS JOIN members m ON m.id = c.record_id
+        WHERE {in_groups("record_id", ids)} GROUP BY 1, 2 ORDER BY min(c.id)"""
     ):
         found[record_id].append(json.loads(inputs))
     return dict(found)
@@ -51,12 +51,13 @@ def give(
                 add(db, "reference_values", once=False, at=now(), **origin, **row)
 
 
-def standing(db: Database) -> dict[Key, dict[str, set[str]]]:
+def standing(db: Database, ids: Iterable[int] | None = None) -> dict[Key, dict[str, set[str]]]:
     """Each field's values that stand: every reviewer's latest, since the last that was given here."""
     said: defaultdict[tuple[int, str, str], dict[str, tuple[int | None, set[str]]]] = defaultdict(dict)
     for record_id, inputs, name, reviewer, import_id, value in db.execute(
-        """SELECT unique_id, inputs, field, reviewer, import_id, value
-        FROM reference_values v CROSS JOIN members m ON m.id = v.record_id ORDER BY v.id"""
+        f"""SELECT unique_id, inputs, field, reviewer, import_id, value
+        FROM reference_values v CROSS JOIN members m ON m.id = v.record_id
+        WHERE {in_groups("record_id", ids)} ORDER BY v.id"""
     ):
         voices = said[record_id, inputs, name]
         if import_id is None:
@@ -70,9 +71,9 @@ def standing(db: Database) -> dict[Key, dict[str, set[str]]]:
     return dict(found)
 
 
-def disputed(db: Database) -> int:
-    """How many cases have a field on which people disagree."""
-    return sum(any(len(values) > 1 for values in fields.values()) for fields in standing(db).values())
+def disputed(said: Mapping[Key, Mapping[str, set[str]]]) -> int:
+    """How many cases have a field on which people disagree, going by what is `standing`."""
+    return sum(any(len(values) > 1 for values in fields.values()) for fields in said.values())
 
 
 def prompted(db: Database, keys: Iterable[Key]) -> int:

@@ -1,6 +1,5 @@
 """Full texts, by page."""
 
-import json
 from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
@@ -40,10 +39,10 @@ def add(db: Database, record_id: int, document: Document, file: Held, matched_by
 def load(db: Database, record_ids: Iterable[int]) -> dict[int, Document]:
     """The full texts of those of these unique records that have one."""
     found = db.execute(
-        """SELECT c.record_id, d.paged, p.number, p.blank, p.text FROM current_documents c
-        JOIN documents d ON d.id = c.document_id JOIN pages p ON p.document_id = d.id
-        WHERE c.record_id IN (SELECT value FROM json_each(?)) ORDER BY c.record_id, p.number""",
-        [json.dumps([int(one) for one in record_ids])],
+        f"""SELECT c.unique_id, c.paged, p.number, p.blank, p.text FROM (
+            SELECT unique_id, paged, max(d.id) AS id FROM documents d CROSS JOIN members m ON m.id = d.record_id
+            WHERE {rows.in_groups("record_id", record_ids)} GROUP BY unique_id
+        ) c CROSS JOIN pages p ON p.document_id = c.id ORDER BY c.unique_id, p.number"""
     )
     documents = {}
     for (record_id, paged), group in groupby(found, lambda row: row[:2]):
@@ -63,7 +62,7 @@ def held(db: Database) -> dict[int, Held]:
 
 
 def having(db: Database) -> set[int]:
-    return set(held(db))
+    return {row[0] for row in db.execute("SELECT record_id FROM current_documents")}
 
 
 def has_citations(db: Database) -> bool:

@@ -36,7 +36,7 @@ def current(db: Database, record_id: int) -> Row | None:
 def waiting(db: Database, *, retry: str = "") -> list[int]:
     """The records with no decision, and no current prediction but one with problem `retry`."""
     rows = db.execute(
-        """SELECT id FROM unique_records
+        """SELECT id FROM unique_lengths
         WHERE id NOT IN (SELECT record_id FROM decisions)
           AND id NOT IN (SELECT record_id FROM current_predictions WHERE problem IS NOT ?) ORDER BY id""",
         [retry],
@@ -47,7 +47,7 @@ def waiting(db: Database, *, retry: str = "") -> list[int]:
 def undecided_sample(db: Database, size: int) -> list[int]:
     """Records that no one has labelled, spread evenly and repeatably over the project."""
     rows = db.execute(
-        """SELECT id FROM unique_records WHERE id NOT IN (SELECT unique_id FROM votes)
+        """SELECT id FROM unique_lengths WHERE id NOT IN (SELECT unique_id FROM votes)
         ORDER BY id * 2654435761 % 4294967296 LIMIT ?""",
         [size],
     )
@@ -55,14 +55,21 @@ def undecided_sample(db: Database, size: int) -> list[int]:
 
 
 def counts(db: Database) -> dict[str, int]:
-    found = dict(db.execute("SELECT label, count(*) FROM current_predictions GROUP BY label"))
-    return {label: found.get(label, 0) for label in ("include", "unsure", "exclude")}
+    """As `current_predictions` would give them, but from indexes alone, and with no sorting."""
+    (found,) = db.execute(
+        """SELECT coalesce(group_concat((
+            SELECT label FROM predictions
+            WHERE artefact_id = (SELECT id FROM current_artefact) AND record_id = r.id AND characters = r.characters
+            ORDER BY id DESC LIMIT 1
+        )), '') FROM unique_lengths r"""
+    ).fetchone()
+    return {label: found.count(label) for label in ("include", "unsure", "exclude")}
 
 
 def read_first(db: Database, size: int) -> list[int]:
     """Some unique records, those with a current prediction before the rest."""
     rows = db.execute(
-        "SELECT id FROM unique_records ORDER BY id NOT IN (SELECT record_id FROM current_predictions), id LIMIT ?",
+        "SELECT id FROM unique_lengths ORDER BY id NOT IN (SELECT record_id FROM current_predictions), id LIMIT ?",
         [size],
     )
     return [row[0] for row in rows]

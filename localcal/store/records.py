@@ -6,23 +6,33 @@ from collections.abc import Iterable, Sequence
 from sqlite_utils import Database
 
 from localcal.core.records import Record
+from localcal.store.rows import in_groups
 
 _SELECT = """
 SELECT r.id, r.source_id, r.title, r.abstract, r.public, d.label, d.picked, coalesce(d.reason, '')
-FROM unique_records r LEFT JOIN decisions d ON d.record_id = r.id WHERE {} ORDER BY r.id
+FROM unique_records r LEFT JOIN {} d ON d.record_id = r.id WHERE {} ORDER BY r.id
 """
+# `decisions`, for the chosen records alone. SQLite would work out the whole view first.
+_THEIR_DECISIONS = """(
+    SELECT unique_id AS record_id, label, picked,
+           min(iif(picked = 'random' AND id IN (SELECT label_id FROM label_origins), 0, id)),
+           group_concat(DISTINCT nullif(reason, '')) AS reason
+    FROM votes WHERE id IN (SELECT id FROM labels WHERE {}) GROUP BY unique_id HAVING count(DISTINCT label) = 1
+)"""
 
 
-def _records(db: Database, where: str, *values: str) -> list[Record]:
-    rows = db.execute(_SELECT.format(where), values)
+def _records(db: Database, decisions: str, where: str, *values: str) -> list[Record]:
+    rows = db.execute(_SELECT.format(decisions, where), values)
     return [Record(row[0], row[1], row[2], row[3], bool(row[4]), *row[5:]) for row in rows]
 
 
 def load(db: Database, ids: Iterable[int] | None = None) -> list[Record]:
     """The unique records, or those of them with these ids, in id order."""
     if ids is None:
-        return _records(db, "1")
-    return _records(db, "r.id IN (SELECT value FROM json_each(?))", json.dumps([int(one) for one in ids]))
+        return _records(db, "decisions", "1")
+    chosen = [int(one) for one in ids]
+    decisions = _THEIR_DECISIONS.format(in_groups("record_id", chosen))
+    return _records(db, decisions, "r.id IN (SELECT value FROM json_each(?))", json.dumps(chosen))
 
 
 def in_order(db: Database, ids: Sequence[int]) -> list[Record]:
@@ -32,7 +42,7 @@ def in_order(db: Database, ids: Sequence[int]) -> list[Record]:
 
 def labelled(db: Database) -> list[Record]:
     """The unique records that people have included or excluded."""
-    return _records(db, "d.label IN ('include', 'exclude')")
+    return _records(db, "decisions", "d.label IN ('include', 'exclude')")
 
 
 def counts(db: Database) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Rows as dictionaries, with JSON columns encoded and decoded."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlite_utils import Database
@@ -20,6 +20,14 @@ def add(db: Database, table: str, *, once: bool = False, **values: object) -> in
     with transaction(db):
         cursor = db.conn.execute(sql, [v if isinstance(v, plain) else canonical(v) for v in values.values()])
     return int(cursor.lastrowid or 0)
+
+
+def in_groups(column: str, unique_ids: Iterable[int] | None) -> str:
+    """SQL for: the column is a member of one of these unique records' groups. None stands for any."""
+    if unique_ids is None:
+        return "true"
+    listed = f"SELECT value FROM json_each('{json.dumps([int(one) for one in unique_ids])}')"
+    return f"{column} IN (SELECT id FROM records WHERE coalesce(duplicate_of, id) IN ({listed}))"
 
 
 def select(db: Database, sql: str, *values: object, decode: Sequence[str] = ()) -> list[Row]:

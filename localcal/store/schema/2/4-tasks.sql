@@ -38,7 +38,7 @@ CREATE TABLE outputs (
     inputs TEXT NOT NULL,
     found TEXT NOT NULL  -- JSON: each field's value, probability, quotation and page
 );
-CREATE INDEX outputs_by_record ON outputs (artefact_id, record_id);
+CREATE INDEX outputs_by_record ON outputs (artefact_id, record_id, inputs, id, characters, problem, flags);
 
 -- How an evaluation scored each test case. Its figures follow from these rows, in id order.
 CREATE TABLE marks (
