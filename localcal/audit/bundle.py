@@ -80,7 +80,7 @@ def write_bundle(
             (bag / layout.SIGNATURE).write_bytes(
                 signing.sign(secret, (bag / layout.TAG_MANIFEST).read_bytes())
             )
-        _zip(bag, path)
+        _zip(bag, path, bag / "data" / layout.DATABASE if encrypted else None)
         progress(Step("Bundle", STEPS, STEPS, "steps"))
     return Bundled(
         path,
@@ -148,10 +148,11 @@ def _read(bag: Path, name: str) -> Iterator[str]:
         yield from (line.removesuffix("\n") for line in file)
 
 
-def _zip(bag: Path, path: Path) -> None:
+def _zip(bag: Path, path: Path, ciphertext: Path | None) -> None:
     with (
         files.replacing(path) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=COMPRESSION) as archive,
     ):
         for source in sorted(filter(Path.is_file, bag.rglob("*"))):
-            archive.write(source, source.relative_to(bag).as_posix())
+            method = zipfile.ZIP_STORED if source == ciphertext else None  # it cannot shrink
+            archive.write(source, source.relative_to(bag).as_posix(), method)

@@ -1,5 +1,6 @@
 """The symptoms of the paper's Table 7 that the figures show, and the labels most likely to be slips."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -122,12 +123,9 @@ def slips(records: Sequence[Record], scores: Sequence[float | None]) -> list[Sli
     scored = [(record, score) for record, score in zip(records, scores, strict=True) if score is not None]
     found = []
     for label, sign in (("include", -1), ("exclude", 1)):
-        others = np.array([sign * score for record, score in scored if record.label != label])
-        for record, score in scored:
-            if (
-                record.label == label
-                and len(others)
-                and (beyond := (sign * score > others).mean()) > SLIP_PLACEMENT
-            ):
+        others = sorted(sign * score for record, score in scored if record.label != label)
+        for record, score in scored if others else ():
+            beyond = bisect_left(others, sign * score) / len(others)
+            if record.label == label and beyond > SLIP_PLACEMENT:
                 found.append((beyond, sign * score, Slip(record.id, label, score)))
     return [slip for *_, slip in sorted(found, key=lambda item: item[:2], reverse=True)[:SLIPS]]

@@ -39,7 +39,8 @@ class Linear:
 
     def __call__(self, signals: Signals) -> Array:
         terms = (
-            signals[name] @ values.astype(signals[name].dtype) for name, values in self.coefficients.items()
+            signals[name] @ values.astype(signals[name].dtype, copy=False)
+            for name, values in self.coefficients.items()
         )
         return np.asarray(self.offset + sum(terms))
 

@@ -63,8 +63,14 @@ def store_values(
     return outputs.save(runner.db, runner.run_id, artefact.id, case, output.values, **columns), output
 
 
-def store(runner: Runner, artefact: Artefact, record: Record, output: Output) -> Label:
-    label, score = artefact.decision(record, output)
+def store(
+    runner: Runner,
+    artefact: Artefact,
+    record: Record,
+    output: Output,
+    decided: tuple[Label, float | None] | None = None,
+) -> Label:
+    label, score = decided or artefact.decision(record, output)
     predictions.save(
         runner.db,
         runner.run_id,
@@ -162,7 +168,7 @@ def _fill(student: Student, task: Task, limit: int | None, seconds: float | None
     ]
     due = waiting[:limit]
     made = [
-        store_values(work.runner, task, work.artefact, case, output)[1]
+        replace(store_values(work.runner, task, work.artefact, case, output)[1], state=None)
         for case, output in work.read(Step("Reading", 0, len(due), "cases"), [due], seconds)
     ]
     flagged = sum(any(value.flag for value in output.values.values()) for output in made)

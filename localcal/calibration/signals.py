@@ -1,6 +1,8 @@
 """What one reading of a record yields, as features for the decision layer."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +18,16 @@ from localcal.tasks.harness import Output
 
 Array = NDArray[np.float64]
 
-READER = CountVectorizer(ngram_range=(1, 2), stop_words="english", strip_accents="unicode")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+def _unaccented(text: str) -> str:
+    """As scikit-learn's "unicode" option, which goes through every letter in Python for the sake of one "≤"."""
+    apart = unicodedata.normalize("NFKD", text)
+    return _NOT_ASCII.sub(lambda found: "" if unicodedata.combining(found[0]) else found[0], apart)
+
+
+READER = CountVectorizer(ngram_range=(1, 2), stop_words="english", strip_accents=_unaccented)
 _terms = READER.build_analyzer()
 
 

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 PARTS = ("train", "val", "test")
 USUAL_SIZE = 59  # the paper's, for both training and validation
+MOST_FITTED = 10_000  # in both together, since the head's fit takes cubic time and square memory
 SAMPLE_STANDS_ALONE = 19  # of each class: the includes that the usual recall target takes
 
 
@@ -127,6 +128,11 @@ def assign(
         )
     if train is None and val is None:
         sizes = [max(usual, 2)] * 2
+    if sum(sizes) > MOST_FITTED:
+        raise InputError(
+            f"Training and validation can have at most {MOST_FITTED:,} records together, not {sum(sizes):,}.",
+            "Ask for fewer with `localcal split --train N --val N`.",
+        )
     _check(sizes, len(labelled))
     left = _shuffled(labelled, groups, seed)
     parts = dict.fromkeys((record.id for record in labelled), "test")

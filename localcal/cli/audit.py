@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich import filesize
 
-from localcal.cli.common import Json, at_terminal, console, emit, live, opened, say, table, unlocked
+from localcal.cli.common import Json, at_terminal, emit, live, opened, say, unlocked
+from localcal.core.text import one_line
 
 if TYPE_CHECKING:
     from localcal.audit.bundle import Bundled
@@ -143,8 +144,11 @@ def restore(file: Zip, folder: Annotated[Path, typer.Argument(metavar="DIR")], a
 
 
 def _show_identified(rows: list[dict[str, Any]]) -> None:
-    cells = ((row["hash"], row["number"] or "", row["id"], row["name"]) for row in rows)
-    console.print(table(("Hash", "Record", "Source's id", "Title or reviewer"), cells))
+    """As plain lines, since a table of a whole review takes minutes to lay out."""
+    typer.echo("Hash\tRecord\tSource's id\tTitle or reviewer")
+    for row in rows:
+        cells = row["hash"], str(row["number"] or ""), row["id"], row["name"]
+        typer.echo("\t".join(map(one_line, cells)))
 
 
 @app.command()

@@ -11,6 +11,19 @@ from scipy import sparse
 from localcal.calibration.signals import READER
 
 BLOCK = 2000  # texts
+PARTS = 8  # of the terms, sorted in turn to save memory; a power of 2
+
+
+def _shared(blocks: list[Any]) -> tuple[Any, Any]:
+    """The terms that come more than once, in order, and how many further times each comes."""
+    found = []
+    for part in range(PARTS):
+        every = np.concatenate([keys[(keys & (PARTS - 1)) == part] for keys in blocks])
+        every.sort()
+        found.append(np.unique(every[1:][every[1:] == every[:-1]], return_counts=True))
+    shared, repeats = map(np.concatenate, zip(*found, strict=True))
+    order = shared.argsort()
+    return shared[order], repeats[order]
 
 
 def words(texts: Iterable[str]) -> Any:
@@ -29,10 +42,7 @@ def words(texts: Iterable[str]) -> Any:
         keys, counts = zip(*block, strict=True)
         blocks.append((np.concatenate(keys), np.concatenate(counts).astype(np.float32), list(map(len, keys))))
     total = sum(len(lengths) for _, _, lengths in blocks)
-    every = np.concatenate([keys for keys, _, _ in blocks])
-    every.sort()
-    shared, repeats = np.unique(every[1:][every[1:] == every[:-1]], return_counts=True)
-    del every
+    shared, repeats = _shared([keys for keys, _, _ in blocks])
     # The last place stands for every term that is not shared.
     rarity = (1 + np.log((1 + total) / np.append(repeats + 2, 2))).astype(np.float32)
     shared = np.append(shared, np.iinfo(np.int64).max)

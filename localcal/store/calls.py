@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlite_utils import Database
 
@@ -34,8 +35,14 @@ def key(model: str, prompt: Prompt) -> str:
     )
 
 
+@lru_cache(maxsize=256)
+def _spelt(ask: Ask) -> str:
+    """Most asks are put to every record."""
+    return canonical(ask)
+
+
 def ask_hash(ask: Ask) -> str:
-    return digest("text", canonical(ask))
+    return digest("text", _spelt(ask))
 
 
 def find(db: Database, prompt_key: str) -> dict[str, Call]:
@@ -95,7 +102,7 @@ def save(
                 record_id=origin.record_id,
                 prefix_id=prefix_id,
                 body_id=body_id,
-                ask_id=_text(db, canonical(ask)),
+                ask_id=_text(db, _spelt(ask)),
                 output=answer.values,
                 logprobs=answer.logprobs,
                 cut=answer.cut,

@@ -56,6 +56,8 @@ def test_new_labels_redraw_the_split_with_the_users_settings(project, tmp_path):
 def test_impossible_splits_are_refused(project, make_project):
     with pytest.raises(InputError, match="from 60 labelled"):
         project.split(train=59, val=59)
+    with pytest.raises(InputError, match="at most 10,000"):
+        project.split(train=6000, val=6000)
     with pytest.raises(InputError, match="there are 1 and 9"):
         make_project(fakes.rows(1, 9), name="few").split()
 
