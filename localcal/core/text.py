@@ -24,6 +24,11 @@ def one_line(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", printable(text)).split())
 
 
+def key(name: str) -> str:
+    """A column's name as it is matched: by its letters and digits alone."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 def word_changes(before: str, after: str) -> list[tuple[str, str]]:
     """Stretches of words, each marked "same", "del" or "ins"."""
     old, new = before.split(), after.split()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from localcal.core.errors import InputError
+from localcal.core.text import key
 from localcal.records.labels import Notes, Vote, parse_label, parse_notes, parse_picked
-from localcal.records.readers.roles import CELL, EXPORTED, NUMBER, Fields, Row, Rows, key
+from localcal.records.readers.roles import CELL, EXPORTED, NUMBER, Fields, Row, Rows
 from localcal.records.text import MAX_FIELD_CHARACTERS
 
 # What an export calls a record that came with no id.

@@ -8,9 +8,10 @@ from sqlite_utils import Database
 
 from localcal.core import files
 from localcal.core.errors import InputError
+from localcal.core.text import key
 from localcal.records import cases, value_tables
 from localcal.records.entries import STAND_IN
-from localcal.records.readers.roles import COLUMNS, EXPORTED, NUMBER, Fields, key
+from localcal.records.readers.roles import COLUMNS, EXPORTED, NUMBER, Fields
 from localcal.records.writers import WRITERS, Line
 from localcal.store import exports
 from localcal.store.exports import Member, Outcome

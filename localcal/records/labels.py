@@ -8,7 +8,7 @@ from typing import get_args
 
 from localcal.core.errors import InputError
 from localcal.core.records import Label, Picked
-from localcal.records.readers.roles import key
+from localcal.core.text import key
 
 QUOTED = 20  # characters; a longer cell may be a record's text that slipped a column
 

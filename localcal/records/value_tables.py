@@ -13,6 +13,7 @@ from localcal.records import cases
 from localcal.records.readers.roles import NUMBER
 from localcal.records.writers import Line, Lines, write_csv, write_jsonl, write_xlsx
 from localcal.store import exports
+from localcal.tasks.names import ENDINGS
 from localcal.tasks.task import Task
 
 _TABLES: dict[str, Callable[[BinaryIO, Lines, Sequence[str]], None]] = {
@@ -46,7 +47,7 @@ def write(db: Database, task: Task, file: BinaryIO, ending: str, only: Sequence[
 
 def _chosen(task: Task, results: Iterable[Result], only: Sequence[str]) -> list[Result]:
     """A filter is a value of the first field, as people gave it or, until they do, as it was predicted."""
-    first = task.fields[0]
+    first = next(iter(task.fields), "")
     options = task.choices.get(first, ())
     known = ["unlabelled", "flagged", *options, *(f"{_PREDICTED}{option}" for option in options)]
     wanted = {name.casefold() for name in only}
@@ -74,8 +75,7 @@ def _with_details(db: Database, result: Result) -> Result:
 
 
 def _header(task: Task) -> list[str]:
-    parts = ("", "_model", "_probability", "_quote", "_page", "_flag")
-    values = [f"{name}{part}" for name in task.fields for part in parts]
+    values = [name + ending for name in task.fields for ending in ENDINGS]
     details = [name for name in _DETAILS if name not in (*task.inputs, *values)]
     return ["id", "title", *task.inputs, *values, "problem", "abstract", *details, NUMBER]
 
@@ -85,10 +85,10 @@ def _row(task: Task, result: Result) -> list[Any]:
     cells: dict[str, Any] = {**result.details, **case.inputs, "problem": result.problem or ""}
     cells |= {"id": result.name, "title": case.title, "abstract": case.abstract, NUMBER: case.id}
     for name in task.fields:
-        value = result.values.get(name, Value(""))
+        value, cell = result.values.get(name, Value("")), str if name in task.choices else _cell
         cells |= {
-            name: _cell(case.reference.get(name, "")),
-            f"{name}_model": _cell(result.found(name)),
+            name: cell(case.reference.get(name, "")),
+            f"{name}_model": cell(result.found(name)),
             f"{name}_probability": None if value.flag else value.probability,
             f"{name}_quote": value.quote,
             f"{name}_page": value.page,
@@ -98,6 +98,6 @@ def _row(task: Task, result: Result) -> list[Any]:
 
 
 def _cell(text: str) -> str | float:
-    """A negative number as text would be guarded as a formula."""
+    """A negative number as text would be guarded as a formula. An option, such as 1.10, is no number."""
     numeral = _NUMERAL.fullmatch(text)
     return text if not numeral else float(text) if numeral[1] else int(text)

@@ -177,7 +177,10 @@ def test_all_rows_and_harnesses_share_one_body_that_fits():
     prompts = [TASK.prompt(harness, case(name, long)) for name in ROWS for harness in (TASK.start(), other)]
     assert len({(one.messages, one.opening, one.body) for one in prompts}) == 1
     assert "-1.5 (0.8)" in prompts[0].body and estimate(prompts[0].body) < 4096
-    assert make(context=300).unreadable(case(document=long))
+    # With no room the back end refuses the prompt, which `run` tries again once the context has changed.
+    cramped = make(context=300)
+    assert not cramped.unreadable(case(document=long))
+    assert "-1.5 (0.8)" in cramped.prompt(TASK.start(), case(document=long)).body
 
 
 @pytest.mark.parametrize("document", [replace(PAPER, blank=(3,)), Document(("Word. " * 9000,)), None])
@@ -207,6 +210,10 @@ def test_an_empty_cell_is_not_reported_unless_the_row_is_empty():
     "extra",
     [
         '[[fields]]\nname = "outcome"',
+        '[[fields]]\nname = "ci"',
+        '[[fields]]\nname = "flagged"',
+        '[[fields]]\nname = "population_model"',
+        '[[fields]]\nname = "effectvalue"',
         '[[fields]]\nname = "x"\nmetafor = "yi"',
         '[[fields]]\nname = "x"\ntype = "number"\nmetafor = "n1i"',
         '[[outcomes]]\ndefinition = "no name"',
@@ -216,3 +223,25 @@ def test_an_empty_cell_is_not_reported_unless_the_row_is_empty():
 def test_bad_rules_are_refused(extra):
     with pytest.raises(ContractError):
         make(extra)
+
+
+def test_a_field_named_year_has_its_own_column_for_metafor():
+    one = Result(case(year="1999"), "a", details={"year": "2004"})
+    header, row = make('[[fields]]\nname = "year"\ntype = "integer"').formats()[".metafor.csv"]([one])
+    assert [row[header.index(name)] for name in ("year", "record_year")] == [1999, "2004"]
+
+
+@pytest.mark.parametrize("kind", ['choices = ["yes", "no"]', 'type = "text"'])
+def test_the_word_no_is_no_support_for_that_answer(kind):
+    task = make(f'[[fields]]\nname = "blinded"\nper = "study"\n{kind}')
+    one = case(document=Document(("There were no deaths on the ward.",)))
+    answers = [
+        Answer(
+            {
+                slot.name: "no" if slot.name == "blinded" else (slot.options or ["null"])[-1]
+                for slot in ask.slots
+            }
+        )
+        for ask in task.prompt(task.start(), one).asks
+    ]
+    assert task.output(task.start(), one, answers).values["blinded"].flag == evidence.UNSUPPORTED

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TextIO
 
 from localcal.core.errors import InputError
+from localcal.core.text import key
 from localcal.records.readers import jsonl, markup, tables, tagged
-from localcal.records.readers.roles import Columns, Rows, key
+from localcal.records.readers.roles import Columns, Rows
 from localcal.records.text import check_file, open_text
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from localcal.core.text import key
+
 Fields = dict[str, list[str]]
 # For each role, the fields that may play it, best first.
 Layout = Mapping[str, tuple[str, ...]]
@@ -85,10 +87,6 @@ EXPORTED = (
 _OWN = {name: (name,) for name in EXPORTED if name in COLUMNS} | roles(
     kind="type", reviewer="reviewer", conflict="conflict"
 )
-
-
-def key(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def layout_of(names: Iterable[str], columns: Columns) -> Layout:

@@ -12,8 +12,9 @@ from typing import TextIO
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from localcal.core.errors import InputError
+from localcal.core.text import key
 from localcal.records.cells import CONTINUED, unguard
-from localcal.records.readers.roles import Columns, Fields, Row, Rows, key, layout_of, names_records
+from localcal.records.readers.roles import Columns, Fields, Row, Rows, layout_of, names_records
 from localcal.records.text import MAX_FIELD_CHARACTERS, check_size
 
 Cells = Sequence[str]

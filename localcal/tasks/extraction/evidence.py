@@ -59,7 +59,8 @@ def _holds(passage: Passage, column: Column, value: str) -> bool:
     if column.field.numeric:
         return Decimal(value) in _printed(passage.text, column.field.type == "integer", bool(column.group))
     wanted = set(words_of(value)) - _LINKS
-    return bool(wanted) and wanted <= set(words_of(shown(passage)))
+    # A bare "no" is printed in any paper, and shows nothing.
+    return bool(wanted - {"yes", "no"}) and wanted <= set(words_of(shown(passage)))
 
 
 @lru_cache(256)

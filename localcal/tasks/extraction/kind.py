@@ -27,7 +27,6 @@ from localcal.tasks.toml_table import Table
 
 INSTRUCTIONS = "instructions"
 NO_TEXT = "no full text"
-NO_ROOM = "the questions leave no room for the text in the model's context"
 TEMPLATE_TOKENS = 48  # for the chat template's own
 FEWEST_TOKENS = 200
 
@@ -46,7 +45,7 @@ class Extraction(Task):
         self._fields = {column.name: column.field for column in self.schema.columns}
         self.fields = tuple(self._fields)
         self.choices = {name: field.options for name, field in self._fields.items() if field.options}
-        self.aliases = {"id": ("pmcid", "study"), "comparator": ("control",)}
+        self.aliases = {"id": ("pmcid", "id", "study"), "comparator": ("control",)}
         self.rules = {INSTRUCTIONS: "Give only values that the report states for this outcome and group."}
         self._system = Message("system", defuse(f"{asking.ROLE}\n{self.text}".strip()))
         self._excerpt_for = lru_cache(64)(self._select)
@@ -96,8 +95,11 @@ class Extraction(Task):
     def _outcomes(self, case: Case) -> tuple[Outcome, ...]:
         return tuple(map(self.schema.outcome, case.siblings or (case.inputs,)))
 
-    def _select(self, document: Document, outcomes: tuple[Outcome, ...]) -> Excerpt | None:
-        """The room depends on no harness, so every candidate reads the same body."""
+    def _select(self, document: Document, outcomes: tuple[Outcome, ...]) -> Excerpt:
+        """The room depends on no harness, so every candidate reads the same body.
+
+        With too little room, the back end finds the prompt too long, and a larger context earns it another try.
+        """
         asks = [
             asking.ask("", columns, outcome, "")
             for outcome in outcomes
@@ -105,11 +107,9 @@ class Extraction(Task):
         ]
         fixed = estimate(self._system.text) + TEMPLATE_TOKENS + self.longest_part // 3 + asking.FOCUS_TOKENS
         room = self.setting.context - fixed - max(map(asking.size, asks), default=0)
-        if room < FEWEST_TOKENS:
-            return None
-        return select(document, asking.topics(self.schema, outcomes), room, figures=True)
+        return select(document, asking.topics(self.schema, outcomes), max(room, FEWEST_TOKENS), figures=True)
 
-    def _excerpt(self, case: Case) -> Excerpt | None:
+    def _excerpt(self, case: Case) -> Excerpt:
         """Without a full text, the abstract is read as a part of one."""
         document = case.document or Document((f"{case.title}\n\n{case.abstract}",))
         return self._excerpt_for(document, self._outcomes(case))
@@ -117,13 +117,10 @@ class Extraction(Task):
     def unreadable(self, record: Case) -> str | None:
         if not (record.document or record.abstract.strip()):
             return NO_TEXT
-        if not self._columns(record):
-            return "no field is for this type of outcome"
-        return None if self._excerpt(record) else NO_ROOM
+        return None if self._columns(record) else "no field is for this type of outcome"
 
     def prompt(self, harness: Harness, record: Case) -> Prompt:
         excerpt, outcome = self._excerpt(record), self.schema.outcome(record.inputs)
-        assert excerpt, "the runner asks `unreadable` first"
         near = asking.focus(excerpt, outcome).text
         asks = tuple(
             asking.ask(harness.parts[INSTRUCTIONS], columns, outcome, near)
@@ -133,7 +130,6 @@ class Extraction(Task):
 
     def output(self, harness: Harness, record: Case, answers: Sequence[Answer]) -> Output:
         excerpt, columns = self._excerpt(record), self._columns(record)
-        assert excerpt, "the runner asks `unreadable` first"
         given, words = {}, {}
         for batch, answer in zip(asking.batches(columns), answers, strict=True):
             for column in batch:

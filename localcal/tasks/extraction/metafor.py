@@ -41,5 +41,6 @@ def sheet(schema: Schema, results: Sequence[Result]) -> Sheet:
     """People's values come first. `unconfirmed` names the model's, and `flagged` those that were left out."""
     names = [column.metafor or column.name for column in schema.columns]
     evidence = [f"{name}_{part}" for name in names for part in ("quote", "page")]
-    header = ["study", "title", "year", *INPUTS, *names, "unconfirmed", "flagged", *evidence]
+    year = "record_year" if "year" in names else "year"
+    header = ["study", "title", year, *INPUTS, *names, "unconfirmed", "flagged", *evidence]
     return [header, *(_row(schema, result) for result in results)]

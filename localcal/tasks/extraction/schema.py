@@ -8,6 +8,7 @@ from typing import Any
 from localcal.core.errors import ContractError
 from localcal.core.text import one_line
 from localcal.tasks.fields import KEYS, Field, parse_fields
+from localcal.tasks.names import check_names
 from localcal.tasks.toml_table import FILE_NAME, Table
 
 GROUPS = ("intervention", "comparator")
@@ -16,7 +17,6 @@ OUTCOME_TYPES = ("binary", "continuous")
 MAX_FIELDS = 100
 
 _SYNONYMS = {"dichotomous": "binary"}
-_RESERVED = ("id", "title", "abstract", "doi", "label", "problem", "study", *INPUTS)
 _OWN_KEYS = ("per", "group", "outcomes", "anywhere", "names_outcome", "metafor")
 
 
@@ -100,8 +100,6 @@ def _optional(table: Table, key: str, options: tuple[str, ...]) -> str:
 
 
 def _column(table: Table, field: Field) -> Column:
-    if field.name.lower() in _RESERVED:
-        raise table.wrong("name", f"none of {', '.join(_RESERVED)}, which every row has already")
     metafor = table.text("metafor")
     if metafor and not (field.numeric and re.fullmatch(r"[a-z][a-z0-9]*i", metafor)):
         raise table.wrong("metafor", 'an argument of escalc, such as "n1i", on a field that is a number')
@@ -126,9 +124,12 @@ def read(top: Table) -> dict[str, Any]:
     if len(tables) > MAX_FIELDS:
         raise ContractError(f"There are {len(tables)} fields, and the limit is {MAX_FIELDS}.", "Remove some.")
     columns = tuple(map(_column, tables, parse_fields(tables)))
+    check_names(
+        [one.name for one in columns], "fields", ("label", "study", "unconfirmed", "flagged", *INPUTS)
+    )
     outcomes = tuple(map(_outcome, top.tables("outcomes", list(asdict(Outcome())))))
     for what, keys in (
-        ("fields with the same `metafor`", [one.metafor for one in columns if one.metafor]),
+        ("fields with the same `metafor` or `name`", [one.metafor or one.name for one in columns]),
         (
             "outcomes with the same name and groups",
             [(o.name, o.intervention, o.comparator) for o in outcomes],

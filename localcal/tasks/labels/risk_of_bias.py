@@ -16,6 +16,8 @@ from localcal.tasks.labels.variables import Variable, checked, outline, plain, r
 from localcal.tasks.task import Format, Sheet
 from localcal.tasks.toml_table import Table
 
+_OVERALL = re.compile(r"overall(?: (?:risk of )?bias| risk| rating| judge?ment)?")
+
 
 class RiskOfBias(LabelTask):
     sections = ("scale", "domains")
@@ -53,7 +55,7 @@ class RiskOfBias(LabelTask):
             ]
             rubric = {"options": levels, "meanings": meanings, "costs": costs, "silent": silent}
             variables.append({"name": name, "about": about, **rubric})
-        return {"variables": checked(variables, "domains")}
+        return {"variables": checked(variables, "domains", ("Study", "Weight"))}
 
     def spelt(self, variable: Variable, cell: str) -> str:
         exact = plain(cell) in map(plain, variable.options)
@@ -67,12 +69,15 @@ class RiskOfBias(LabelTask):
         return {".robvis.csv": self._robvis}
 
     def _robvis(self, results: Sequence[Result]) -> Sheet:
-        """The overall rating is the worst, and is left out while a missing one could be worse."""
+        """Unless it is rated itself, the overall rating is the worst, or none while a missing one could be worse."""
         levels = self.variables[0].options
-        rows: list[list[str | float | None]] = [["Study", *self.fields, "Overall", "Weight"]]
+        overall = next((name for name in self.fields if _OVERALL.fullmatch(plain(name))), None)
+        domains = [name for name in self.fields if name != overall]
+        rows: list[list[str | float | None]] = [["Study", *domains, "Overall", "Weight"]]
         for result in results:
-            if any(ratings := [result.best(name) for name in self.fields]):
-                worst = max(filter(None, ratings), key=levels.index)
-                ratings.append(worst if all(ratings) or worst == levels[-1] else "")
+            if given := [rating for rating in map(result.best, self.fields) if rating]:
+                ratings, worst = [result.best(name) for name in domains], max(given, key=levels.index)
+                certain = all(ratings) or worst == levels[-1]
+                ratings.append(result.best(overall) if overall else worst if certain else "")
                 rows.append([result.name, *(rating.capitalize() for rating in ratings), 1])
         return rows

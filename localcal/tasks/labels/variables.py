@@ -9,18 +9,20 @@ from typing import Any
 
 from localcal.core.errors import ContractError, InputError
 from localcal.core.text import one_line
+from localcal.tasks.names import check_names
 from localcal.tasks.toml_table import FILE_NAME, Table
 
 JOINT = "; "  # between several labels
 MAX_QUESTIONS = 500
 
-_RESERVED = ("id", "title", "abstract", "doi", "problem", "reviewer", "localcal_id")
 _NOTHING = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 _SYNONYMS = {"yes": ("y", "1", "true"), "no": ("n", "0", "false")}
 _BULLET = re.compile(r"\s*(?:[-*+•–]|\d+[.)])\s+")
 
 
 def plain(text: str) -> str:
+    """A minus sign stays, or -1 would be read as 1."""
+    text = re.sub(r"^[-–−](?=\d)", "−", text.strip())
     return one_line(re.sub(r"[-_–]", " ", text)).casefold().strip(". ")
 
 
@@ -113,15 +115,10 @@ def read_costs(table: Table, options: Sequence[str]) -> dict[str, dict[str, floa
     return {truth: row for truth, row in costs.items() if row}
 
 
-def checked(variables: Sequence[dict[str, Any]], section: str) -> Sequence[dict[str, Any]]:
-    """Names become columns, which are matched by their letters and digits alone."""
-    keys = [slug(one["name"]).replace("_", "") for one in variables]
-    for one, key in zip(variables, keys, strict=True):
-        if not key or keys.count(key) > 1 or slug(one["name"]) in _RESERVED:
-            raise ContractError(
-                f"{FILE_NAME}, [[{section}]]: {one['name']!r} cannot be a name.",
-                f"Give each its own `name`, other than {', '.join(_RESERVED)}.",
-            )
+def checked(
+    variables: Sequence[dict[str, Any]], section: str, taken: Sequence[str] = ()
+) -> Sequence[dict[str, Any]]:
+    check_names([one["name"] for one in variables], section, taken)
     if not 0 < (count := sum(len(one["options"]) for one in variables)) <= MAX_QUESTIONS:
         raise ContractError(
             f"{FILE_NAME} has {count} options under [[{section}]].", f"It needs from 2 to {MAX_QUESTIONS}."

@@ -168,3 +168,31 @@ def test_bad_rules_are_named(tmp_path, rules, cause):
 def test_a_manual_with_no_options_is_refused(tmp_path):
     with pytest.raises(InputError, match="no variable with options"):
         begun(tmp_path, "coding", "Code the design.")
+
+
+def test_robvis_keeps_an_overall_rating_that_people_gave(fake, tmp_path):
+    with begun(tmp_path, "risk-of-bias", "- Overall\n- Sequence\n- Blinding") as project:
+        (tmp_path / "ratings.csv").write_text(
+            "id,overall,sequence,blinding\na,high,unclear,unclear\nb,low,low,high\n"
+        )
+        project.import_files([tmp_path / "ratings.csv"])
+        assert robvis(project) == [
+            ["Study", "Sequence", "Blinding", "Overall", "Weight"],
+            ["a", "Unclear", "Unclear", "High", "1"],
+            ["b", "Low", "High", "Low", "1"],
+        ]
+
+
+def test_minus_one_is_not_one(tmp_path):
+    with begun(tmp_path, "eligibility", fakes.CRITERIA) as project, pytest.raises(InputError, match="row 2"):
+        project.import_files([fakes.write_csv(tmp_path / "a.csv", [{"title": "Gout", "label": "-1"}])])
+    rules = '[[variables]]\nname = "direction"\noptions = ["-1", "0", "1"]'
+    with coded.project(
+        tmp_path, [{"title": "Gout", "direction": "−1"}], rules=rules, name="signs"
+    ) as project:
+        assert project.show("values")["cases"][0]["reference"] == {"direction": "-1"}
+
+
+def test_a_name_may_not_take_another_fields_column(tmp_path):
+    with pytest.raises(ContractError, match="'design model' cannot be a name"):
+        coded.project(tmp_path, rules=coded.RULES.replace("Age group", "design model"))
