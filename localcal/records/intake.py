@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from sqlite_utils import Database
 
+from localcal.core.errors import InputError
 from localcal.core.records import Picked
 from localcal.records.citations import OPENING, Citation, cite
-from localcal.records.entries import Entry
+from localcal.records.entries import STAND_IN, Entry
 from localcal.records.index import Index, Placing
 from localcal.records.known import Known
 from localcal.records.labels import Vote
@@ -23,6 +24,13 @@ class Holdings:
             citation = cite(*record)
             self.index.add(citation, unique_id)
             self.copies.setdefault(fingerprint, citation.id)
+
+
+def _name(entry: Entry) -> str:
+    """What tells a row's study from another of the same title, where no DOI does."""
+    if entry.source_id or entry.number:
+        return entry.source_id or f"{STAND_IN}{entry.number}"
+    return "" if entry.doi else "".join(entry.details.get(role, "") for role in ("authors", "year"))
 
 
 @dataclass
@@ -54,7 +62,12 @@ class Intake:
         """The id of the row's record. Rows of a task's values that name one study are one record."""
         if not entry.cells:
             return self._take(entry)
-        study = (entry.source_id, entry.doi, entry.title, entry.abstract)
+        study = (_name(entry), entry.doi, entry.title, entry.abstract)
+        if not any(study) and any(entry.cells.values()):
+            raise InputError(
+                f"{entry.place} does not say which study it is about.",
+                "Give every row its id, DOI or title. A merged cell fills its first row only.",
+            )
         if study not in self._studies:
             self._studies[study] = self._take(entry)
             # Later rows may leave out the text.

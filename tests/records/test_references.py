@@ -6,7 +6,7 @@ import pytest
 
 from localcal import Project
 from localcal.core.errors import InputError
-from tests import coded
+from tests import coded, fakes
 
 
 @pytest.fixture
@@ -136,3 +136,84 @@ def test_rows_about_one_study_are_its_cases_and_stay_on_one_side(fake, tmp_path)
         assert sum(map(len, sides)) == len(set.union(*sides))
         fake.lives = counts["records"]  # one prompt for each
         assert project.run().remaining == 0
+
+
+def test_rows_named_by_an_exports_stand_in_ids_stay_apart(tmp_path):
+    with coded.project(tmp_path, [{"title": "Gout in winter"}, {"title": "Flu at school"}]) as project:
+        take(project, "id,design\nlocalcal-1,trial\nlocalcal-2,audit\n")
+        assert references(project) == {"localcal-1": {"design": "trial"}, "localcal-2": {"design": "audit"}}
+
+
+def test_two_studies_of_one_title_stay_two(tmp_path):
+    rows = [
+        {"title": "Editorial", "authors": f"{name}, A", "design": "audit"} for name in ("First", "Second")
+    ]
+    with coded.project(tmp_path, rows) as project:
+        assert project.status()["records"] == 2
+
+
+def test_the_label_option_names_the_column_of_a_tasks_one_field(project, tmp_path):
+    with pytest.raises(InputError, match="no field named label"):
+        take(project, "id,Kind\ns1,audit\n", columns={"label": "Kind"})
+    with Project.init(tmp_path / "next", task="eligibility") as eligibility:
+        take(eligibility, "id,title,Verdict\na,Gout,no\n", columns={"label": "Verdict"})
+        assert references(eligibility) == {"a": {"eligible": "exclude"}}
+
+
+def test_an_option_that_looks_like_a_number_keeps_its_spelling(tmp_path):
+    rules = '[[variables]]\nname = "code"\noptions = ["1.1", "1.10"]'
+    with coded.project(tmp_path, [{"title": "Gout", "code": "1.10"}], rules=rules) as project:
+        assert exported(project)[0]["code"] == "1.10"
+
+
+def test_a_project_with_no_fields_yet_exports_its_records(tmp_path):
+    with coded.project(tmp_path, coded.rows(0, 2), task="extraction", rules="[extraction]") as project:
+        assert len(exported(project)) == 2
+
+
+class TestOutcomes:
+    RULES = """
+        outcomes = [{ name = "Pain" }, { name = "Sleep" }]
+        fields = [{ name = "mean", type = "number" }, { name = "sd", type = "number" }]
+    """
+
+    @pytest.fixture
+    def project(self, fake, tmp_path):
+        with coded.project(tmp_path, coded.rows(0, 1), task="extraction", rules=self.RULES) as made:
+            yield made
+
+    def cases(self, project):
+        return [(one["inputs"]["outcome"], one["reference"]) for one in project.show("values")["cases"]]
+
+    def test_an_edited_export_changes_only_the_cells_that_were_filled(self, project):
+        project.run()
+        pain, _ = exported(project)
+        project.import_files([fakes.write_csv(project.folder / "edited.csv", [pain | {"mean": "2"}])])
+        assert self.cases(project) == [("Pain", {"mean": "2"}), ("Sleep", {})]
+        assert project.status()["predicted"] == 2
+
+    def test_a_confirmed_case_does_not_come_back_as_a_second(self, project):
+        project.run()
+        project.confirm(project.awaiting()[0], {"mean": "2", "sd": "1"})
+        exported(project)
+        project.import_files([project.folder / "out.csv"])
+        assert self.cases(project) == [("Pain", {"mean": "2", "sd": "1"}), ("Sleep", {})]
+
+    def test_a_later_table_need_not_repeat_the_groups(self, project):
+        take(project, "id,outcome,comparator\ns1,Pain,rest\ns1,Falls,rest\ns1,Falls,yoga\n")
+        take(project, "id,outcome,mean\ns1,pain,2\n")
+        assert self.cases(project) == [("Pain", {"mean": "2"}), ("Falls", {}), ("Falls", {})]
+        with pytest.raises(InputError, match="row 2: it fits 2"):
+            take(project, "id,outcome,mean\ns1,Falls,2\n")
+
+    def test_a_trailing_zero_is_no_dispute(self, project):
+        take(project, "id,outcome,mean,sd,reviewer\ns1,Pain,4.10,1.5,A\ns1,Pain,4.1,1.05,B\n")
+        assert self.cases(project) == [("Pain", {"mean": "4.10"})]
+
+    def test_the_id_column_comes_before_a_studys_name(self, project):
+        take(project, "study,id,outcome,mean\nAuthor A 2020,s1,Pain,2\n")
+        assert self.cases(project) == [("Pain", {"mean": "2"})]
+
+    def test_a_row_under_a_merged_cell_is_no_study_of_its_own(self, project):
+        with pytest.raises(InputError, match="row 3 does not say which study"):
+            take(project, "id,title,outcome,mean\ns2,Gout,Pain,2\n,,Sleep,3\n")
