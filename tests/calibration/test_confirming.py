@@ -46,3 +46,17 @@ def test_a_full_text_that_comes_later_is_read(project, tmp_path):
     (tmp_path / "s13.md").write_text("# A report\n\nThis trial was in children, at some length.")
     project.import_files([tmp_path / "s13.md"])
     assert len(project.awaiting()) == 5 and project.run().predicted == 1
+
+
+def test_a_full_text_is_read_again_once_a_digit_is_corrected(project, tmp_path):
+    def take(number):
+        (tmp_path / "s13.md").write_text(f"We enrolled {number} children in a trial.")
+        project.import_files([tmp_path / "s13.md"])
+
+    take(12)
+    project.run()
+    for number in (21, 31):
+        take(number)
+        assert project.status()["awaiting"] == 5
+    assert project.run().predicted == 1
+    assert "31" in project.show("values", 13)["cases"][0]["values"]["design"].quote

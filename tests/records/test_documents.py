@@ -1,7 +1,7 @@
 import pytest
 
 from localcal.core.errors import InputError
-from localcal.records.documents import import_documents, read_document, reading, sort_files
+from localcal.records.documents import identity, import_documents, read_document, reading, sort_files
 from localcal.store import documents
 from tests.records.desk import OTHER, TITLE
 from tests.records.pdfs import SCAN, pdf
@@ -188,3 +188,8 @@ def test_real_exports_stay_exports_and_real_papers_are_papers(public_data, tmp_p
     for path in (public_data / "extraction" / "texts").iterdir():
         (tmp_path / f"{path.stem}.txt").write_bytes(path.read_bytes())
     assert len(sort_files([tmp_path]).texts) == 120
+
+
+def test_half_a_doi_is_no_doi(tmp_path):
+    (path := tmp_path / "a.md").write_text("See [https://doi.org/10.1234/](#) for more.")
+    assert not identity.front_of(path, reading.read_source(path)).dois

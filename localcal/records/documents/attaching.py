@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -68,6 +68,15 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _unlike(document: Document, earlier: Document) -> Document:
+    """An output holds while its text's length is unchanged, so a correction of one digit gains a blank line."""
+    new, old = ("\n".join(one.pages) for one in (document, earlier))
+    if len(new) != len(old) and len(new.rstrip()) != len(old.rstrip()):
+        return document
+    *pages, last = document.pages
+    return replace(document, pages=(*pages, last + "\n" * (max(len(old) - len(new), 0) + 1)))
+
+
 class _Attacher:
     def __init__(self, db: Database, public: bool) -> None:
         self.db, self.public, self.report = db, public, DocumentsReport()
@@ -79,8 +88,11 @@ class _Attacher:
         self.report.refused.append(Refused(_storable(str(path)), _storable(error.cause), error.remedy))
 
     def _store(self, file: _File, record: int, how: str) -> None:
+        document = file.document
+        if record in self.held:
+            document = _unlike(document, documents.load(self.db, [record])[record])
         self.held[record] = documents.Held(file.name, file.sha256, self.public)
-        documents.add(self.db, record, file.document, self.held[record], how)
+        documents.add(self.db, record, document, self.held[record], how)
         blank = file.document.blank
         self.report.attached.append(
             Attached(file.name, self.shelf.names[record], how, len(file.document.pages), blank)

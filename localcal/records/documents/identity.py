@@ -73,7 +73,8 @@ def front_of(path: Path, source: Source) -> Front:
     dois, own = set(), set()
     for line in lines:
         for found in _DOI.finditer(line):
-            doi = parse_doi(found[0].split("](")[0]).lower()
+            if not (doi := parse_doi(found[0].split("](")[0]).lower()):
+                continue
             while doi[-1] in "]*.,;" or (doi[-1] == ")" and doi.count(")") > doi.count("(")):
                 doi = doi[:-1]
             dois.add(doi)
