@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
 from localcal.core.errors import InputError
 from localcal.models import catalogue
 from localcal.records.text import read_text
@@ -17,6 +20,22 @@ def model_name(model: str) -> str:
     return model
 
 
+def _sections(text: str, name: str, task: str, style: str) -> str:
+    """The task's own part of a TOML file, which may be another project's whole `review.toml`."""
+    try:
+        document = tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise InputError(
+            f"{name} is not valid TOML: {error}.", "Mend it, or give prose in a .txt file."
+        ) from None
+    if (stated := str(document.pop("task", task))) != task:
+        raise InputError(f"{name} has the rules of the {stated} task.", f"Give `--task {stated}`.")
+    document.pop("model", None)
+    if style != STYLES[0]:
+        document["style"] = style
+    return tomlkit.dumps(document)
+
+
 def rules_text(criteria_file: Path | None, *, task: str, style: str, model: str | None) -> str:
     for name, value, options in (("task", task, TASKS), ("style", style, STYLES)):
         if value not in options:
@@ -29,10 +48,10 @@ def rules_text(criteria_file: Path | None, *, task: str, style: str, model: str 
     model = model_name(model or catalogue.DEFAULT_MODEL)
     if task != SCREENING and style != STYLES[0]:
         raise InputError("Styles are for screening alone.", "Leave out `--style`.")
-    if task == SCREENING:
+    if criteria_file and criteria_file.suffix.lower() == ".toml":
+        source = review_toml.assemble(task, _sections(text, criteria_file.name, task, style), model)
+    elif task == SCREENING:
         source = review_toml.write(criteria.parse(text), task=task, style=style, model=model)
-    elif criteria_file and criteria_file.suffix.lower() == ".toml":
-        source = review_toml.assemble(task, text, model)
     else:
         source = review_toml.assemble(task, kind(task).template(text), model)
     contract = review_toml.read(source).contract

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from localcal.calibration.founding import model_name
+from localcal.calibration.founding import model_name, rules_text
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
 from localcal.models import catalogue, library
 from localcal.project import DATABASE, Project
 from localcal.store import records
-from localcal.tasks.contract import TASKS
+from localcal.tasks.contract import STYLES, TASKS
 from localcal.tasks.kinds import SCREENING
 
 MODEL = "smollm2-360m"
@@ -49,16 +49,19 @@ def start(folder: Path, *, task: str, model: str, progress: Progress = silent) -
     if model in catalogue.load():
         library.pull(model, progress)
     example = _EXAMPLES / task
+    rules = example / ("criteria.txt" if task == SCREENING else "rules.toml")
     if (folder / DATABASE).exists():
         project = Project.open(folder)
         settings = project.settings()
-        ours = all(record.source_id.startswith(SOURCE_IDS) for record in records.load(project.db))
+        if found := records.load(project.db):
+            ours = all(record.source_id.startswith(SOURCE_IDS) for record in found)
+        else:
+            ours = settings.source == rules_text(rules, task=task, style=STYLES[0], model=model)
         if not ours or (settings.model, settings.contract.task) != (model_name(model), task):
             project.close()
             held = "the demo for another model or task" if ours else "a review that is not the demo"
             raise InputError(f"{folder} holds {held}.", "Name another folder.")
     else:
-        rules = example / ("criteria.txt" if task == SCREENING else "rules.toml")
         project = Project.init(folder, criteria=rules, task=task, model=model)
     sources = [*sorted(example.glob("*.csv")), *example.glob("texts")]
     project.import_files(sources, source="Synthetic records", picked="random")
