@@ -217,7 +217,8 @@ class Search:
         tried = any(one.harness == harness for one in self.candidates)
         # A local reflector may see a case's full text and people's values, which are private even for a public record.
         in_detail = self._request is TaskRequest and not self._reflector.remote
-        private = parent.private or any(in_detail or not record.public for record in shown)
+        # So is a reviewer's reason, which a remote reflector is not shown.
+        private = parent.private or any(in_detail or record.reason or not record.public for record in shown)
         self._pending = Candidate(number, parent.number, component, harness, private)
         self.candidates.append(self._pending)
         refusal = "no text in the reply" if not text else "tried before" if tried else None

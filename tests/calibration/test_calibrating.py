@@ -2,10 +2,12 @@ import random
 
 import pytest
 
+from localcal import Project
 from localcal.calibration import guards, splits
 from localcal.core.errors import InputError, ModelError
 from localcal.core.progress import Notice, Scored
 from localcal.store import records, runs
+from localcal.store.artefacts import any_private_harness
 from tests import fakes
 
 
@@ -171,3 +173,14 @@ def test_a_slip_in_the_labels_is_listed(make_project, fake):
     project = make_project(rows)
     project.split(train=30, val=30)
     assert project.calibrate(budget=0).slips[0].record_id == 1
+
+
+def test_a_wording_drawn_from_a_reviewers_reason_is_private(fake, tmp_path):
+    (tmp_path / "criteria.txt").write_text(fakes.CRITERIA)
+    table = fakes.write_csv(
+        tmp_path / "a.csv", [row | {"reason": "Seen on our ward"} for row in fakes.rows()]
+    )
+    with Project.init(tmp_path / "review", criteria=tmp_path / "criteria.txt", model="fake") as project:
+        project.import_files([table], public=True)
+        project.calibrate(budget=1)
+        assert any_private_harness(project.db)
