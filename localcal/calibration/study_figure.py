@@ -5,20 +5,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-PANELS = {
-    "recall": "Recall",
-    "precision": "Precision",
-    "f1": "F1",
-    "utility": "Utility",
-    "include_rate": "Share kept",
-    "auc": "AUC",
-}
+from localcal.tasks.columns import COLUMNS
+
+PANELS = ("recall", "precision", "f1", "utility", "include_rate", "auc")
 
 
 def draw(studies: Sequence[Mapping[str, Any]]) -> Figure:
     """Means over the seeds, with one standard deviation either way. Takes studies as stored, one per model."""
     figure = Figure(figsize=(9, 5.5), layout="constrained")
-    for axes, (name, title) in zip(figure.subplots(2, 3).flat, PANELS.items(), strict=True):
+    for axes, name in zip(figure.subplots(2, 3).flat, PANELS, strict=True):
         for study in studies:
             rows = [row for row in study["rows"] if row["condition"].startswith(("baseline", "budget"))]
             points = [row["figures"][name] or {"mean": float("nan"), "sd": None} for row in rows]
@@ -30,7 +25,7 @@ def draw(studies: Sequence[Mapping[str, Any]]) -> Figure:
                 capsize=3,
                 label=study["model"].replace("$", r"\$"),
             )
-        axes.set(title=title, xlabel="Budget")
+        axes.set(title=COLUMNS[name], xlabel="Budget")
         axes.grid(alpha=0.3)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

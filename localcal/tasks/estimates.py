@@ -58,18 +58,12 @@ def share(rows: Sequence[Marked], count: Callable[[Marked], tuple[float, int]]) 
     return proportion(mean * n, n, effective)
 
 
-def resampled(rows: Sequence[Row], statistic: Callable[[Sequence[Row]], float | None]) -> Figure:
-    """Any statistic, with the percentiles of a seeded bootstrap over records."""
-    groups = by_record(rows)
-    return _bootstrap(rows, lambda pick: statistic([row for at in pick for row in groups[at]]))
-
-
 def tallied(
     rows: Sequence[Marked],
     tally: Callable[[Marked], Mapping[Any, float]],
     statistic: Callable[[Mapping[Any, float]], float | None],
 ) -> Figure:
-    """`resampled`, and far quicker, for a statistic of counts that add up over the cases."""
+    """A statistic of counts that add up over the cases, with the percentiles of a seeded bootstrap over records."""
     import numpy as np
 
     tallies = [[tally(row) for row in own] for own in by_record(rows)]

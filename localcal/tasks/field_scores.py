@@ -33,11 +33,6 @@ class Marks:
     verdicts: dict[str, str]
     feedback: str
 
-    @property
-    def parts(self) -> dict[str, float]:
-        """Each field's credit, scaled to lie from 0 to 1."""
-        return {name: (VERDICTS[verdict][0] + 1) / 2 for name, verdict in self.verdicts.items()}
-
 
 def agreement(field: Field, gold: str, found: str) -> float:
     """1 for a match, 0.5 for a text that has half the words, and otherwise 0. Both are in the field's spelling."""

@@ -95,9 +95,3 @@ def locate(excerpt: Excerpt, words: str, *, cut: bool = True) -> Quotation | Non
             if len(attempt) >= FEWEST_WORDS or attempt == words_of(shown(first)):
                 return quote(excerpt, first, last)
     return None
-
-
-def nearest(excerpt: Excerpt, question: str) -> Quotation | None:
-    """The passage that shares the most with a question. It shows where to look, and proves nothing."""
-    ranked = excerpt.index.ranked(question)
-    return quote(excerpt, ranked[0]) if ranked else None

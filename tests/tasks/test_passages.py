@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from localcal.core.documents import Document
 from localcal.tasks.passages import estimate, select
-from localcal.tasks.quotations import locate, nearest
+from localcal.tasks.quotations import locate
 from localcal.tasks.segments import split
 
 FILLER = " ".join(f"Staff at site {number} kept the usual routine of the ward." for number in range(300))
@@ -115,12 +115,13 @@ def test_only_what_was_read_can_be_quoted():
     excerpt = select(
         Document(
             (
-                f"Pain fell by 2 points. {FILLER} Sleep was much improved in those who stayed on the ward for longer than a week.",
+                f"Pain fell by 2 points. {FILLER} "
+                "Sleep was much improved in those who stayed on the ward for longer than a week.",
             )
         ),
         ["pain"],
         30,
     )
     assert locate(excerpt, "Sleep was much improved") is None
-    found = nearest(excerpt, "How did pain change?")
+    found = locate(excerpt, "pain fell by 2")
     assert (found.text, found.page) == ("Pain fell by 2 points.", None)
