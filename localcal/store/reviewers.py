@@ -101,10 +101,11 @@ def undo(db: Database, reviewer: str = "") -> Decided | None:
 def first_readings(db: Database, reviewer: str = "") -> list[tuple[int, int, int]]:
     """The labelled unique records in the order first labelled, each with its import.
 
-    The third number is the first label's horizon, if that was decided in ranked order, and otherwise 0.
+    The third number is the first label's horizon, if that was decided in ranked order, and otherwise 0. An
+    adjudication keeps its record's `picked`, but for a reviewer who sees no earlier label it is no ranked decision.
     """
     rows = db.conn.execute(
-        f"""SELECT unique_id, iif(picked = 'ranked' AND l.import_id IS NULL, coalesce(horizon, 0), 0),
+        f"""SELECT unique_id, iif(picked = 'ranked' AND l.import_id IS NULL AND NOT settles, horizon, 0),
             (SELECT import_id FROM records INDEXED BY records_with_import WHERE id = unique_id)
         FROM labels l CROSS JOIN members m ON m.id = record_id LEFT JOIN label_origins ON label_id = l.id
         WHERE {_KEPT} AND {_SEEN} ORDER BY l.id""",

@@ -156,3 +156,11 @@ def test_earlier_draws_say_nothing_of_a_later_search(review):
 
 def test_an_empty_project_does_not_pass():
     assert not of_rows([], {}).passes
+
+
+def test_adjudications_are_no_draws_for_a_reviewer_who_saw_only_those(review):
+    screen(review, range(1, 31), reviewer="A")
+    for number in range(1, 31):
+        labels.decide(review.db, number, "exclude", picked="known", reviewer="C", settles=True)
+    screen(review, [31], [31], reviewer="B")
+    assert (review.stopping("B").ranked, review.stopping().ranked) == (1, 31)
