@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,12 +14,13 @@ from sqlite_utils import Database
 from localcal.core.errors import InputError
 from localcal.core.records import Label, Picked
 from localcal.store import samples
-from localcal.store.connection import Locked, keyed, uri
+from localcal.store.connection import Locked, unlock, uri
 from localcal.store.imports import NewRecord
 from localcal.store.migrations import FORMAT
 from localcal.store.reviewers import SETTLES
 
 _AGAIN = "Nothing was merged. Close it wherever it is open, and copy its whole folder again."
+_PRAGMAS = "locking_mode=EXCLUSIVE", "trusted_schema=OFF", "temp_store=MEMORY"
 
 
 class Import(NamedTuple):
@@ -73,25 +73,13 @@ def _state(path: Path) -> list[tuple[int, int]]:
     return [(one.st_size, one.st_mtime_ns) for one in found if one.st_size]
 
 
-def _unlock(address: str, passphrase: str | None) -> sqlite3.Connection | None:
-    """A connection, unless this passphrase, or the lack of one, does not fit."""
-    connection = keyed(address, passphrase)
-    try:
-        for pragma in ("locking_mode=EXCLUSIVE", "trusted_schema=OFF", "user_version", "temp_store=MEMORY"):
-            connection.execute(f"PRAGMA {pragma}").fetchall()
-    except Exception as error:
-        connection.close()
-        if getattr(error, "sqlite_errorname", "") != "SQLITE_NOTADB":
-            raise
-        return None
-    return connection
-
-
 def _open(path: Path, passphrase: str | None, logged: bool, closer: ExitStack) -> Database:
     # An immutable file's log is ignored. To read one, SQLite needs an index, which it keeps in memory when alone.
     access = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none" if logged else "immutable=1"
     address = uri(path, access)
-    connection = _unlock(address, None) or (_unlock(address, passphrase) if passphrase else None)
+    connection = unlock(address, None, *_PRAGMAS) or (
+        unlock(address, passphrase, *_PRAGMAS) if passphrase else None
+    )
     if connection is None:
         raise Locked(
             f"{path} is encrypted under {'another' if passphrase else 'a'} passphrase, or is no database.",

@@ -98,26 +98,26 @@ def uri(path: Path, query: str) -> str:
     return f"file://{root}{quote(path.as_posix(), errors='surrogateescape')}?{query}"
 
 
-def keyed(address: str, passphrase: str | None, timeout: float = 0) -> sqlite3.Connection:
-    """A connection to a path or `uri`, which has read nothing yet."""
+def _keyed(address: str, passphrase: str | None) -> sqlite3.Connection:
+    # It does not wait with the file open, since `encrypt` may be about to put another in its place.
     if passphrase is None:
-        return sqlite3.connect(address, timeout=timeout, uri=True)
+        return sqlite3.connect(address, timeout=0, uri=True)
     import sqlcipher3
 
-    connection = sqlcipher3.connect(address, timeout=timeout, uri=True)
+    connection = sqlcipher3.connect(address, timeout=0, uri=True)
     connection.execute("PRAGMA cipher_log_level = NONE")
     # Keyboards differ in how they spell an accented letter.
     connection.set_key(unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape"))
     return cast(sqlite3.Connection, connection)
 
 
-def _unlock(path: Path, passphrase: str | None) -> sqlite3.Connection | None:
-    """A connection, unless the file cannot be read with this passphrase, or without one."""
-    # It does not wait with the file open, since `encrypt` may be about to put another in its place.
-    connection = keyed(_address(path), passphrase)
+def unlock(address: str, passphrase: str | None, *pragmas: str) -> sqlite3.Connection | None:
+    """A connection to a path or `uri`, unless the file cannot be read with this passphrase, or without one."""
+    connection = _keyed(address, passphrase)
     try:
-        # This needs no schema, which a later format may write in SQL that this SQLite cannot read.
-        connection.execute("PRAGMA user_version").fetchall()
+        # The last needs no schema, which a later format may write in SQL that this SQLite cannot read.
+        for pragma in (*pragmas, "user_version"):
+            connection.execute(f"PRAGMA {pragma}").fetchall()
     except Exception as error:
         connection.close()
         if _code(error) != "SQLITE_NOTADB":
@@ -138,7 +138,9 @@ def bare(path: Path, passphrase: str | None = None) -> Database:
     with explained():
         # SQLite is asked, not the file's header: closing the file would drop this process's locks on it.
         connection = _patiently(
-            lambda: _unlock(path, passphrase) or (_unlock(path, None) if passphrase else None)
+            lambda: (
+                unlock(_address(path), passphrase) or (unlock(_address(path), None) if passphrase else None)
+            )
         )
         if connection is None and passphrase:
             raise Locked(f"The passphrase is wrong, or {path.name} is damaged.", "Nothing was changed.")
