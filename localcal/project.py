@@ -16,8 +16,9 @@ from localcal.calibration import rules
 from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.progress import Progress, silent
-from localcal.store import erasure, leftovers, locks
+from localcal.store import contracts, erasure, leftovers, locks
 from localcal.store.connection import connect, creating, diagnose, explained, is_encrypted
+from localcal.tasks.kinds import SCREENING
 from localcal.tasks.review_toml import FILE_NAME
 
 if TYPE_CHECKING:
@@ -241,7 +242,7 @@ class Project:
         from localcal.review.ahead import Ahead
 
         connection = partial(connect, self.folder / DATABASE, self.passphrase)
-        return closing(Ahead(connection, self.folder, self.settings(), reads=student))
+        return closing(Ahead(connection, self.folder, self.settings().contract, reads=student))
 
     @contextmanager
     def review(
@@ -283,11 +284,21 @@ class Project:
         with explained():
             return confirming.confirm(self.db, result, corrections, reviewer=reviewer)
 
+    def _only_screening(self, command: str) -> None:
+        with explained():
+            last = contracts.latest(self.db)
+        if last and (task := last["body"]["task"]) != SCREENING:
+            raise InputError(
+                f"`{command}` is for screening, and this project's task is {task}.",
+                "`localcal evaluate` measures this task's model.",
+            )
+
     def stopping(self, reviewer: str = "") -> Stop:
         """The stopping test, on everyone's decisions or on those that one blind reviewer sees."""
         from localcal.review import stopping
         from localcal.store.reviewers import known
 
+        self._only_screening("stopping")
         with explained():
             return stopping.current(self.db, self.settings().contract.policy.recall, known(self.db, reviewer))
 
@@ -297,29 +308,34 @@ class Project:
         """Store a random sample, by default of the least size that can show the recall target."""
         from localcal.review import sampling
 
+        self._only_screening("sample")
         return sampling.draw(self.db, pool, size, seed=seed, recall=self.settings().contract.policy.recall)
 
     def extend_sample(self, more: int | None = None) -> Bound:
         from localcal.review import sampling
 
+        self._only_screening("sample")
         return sampling.extend(self.db, more, recall=self.settings().contract.policy.recall)
 
     def sample_queue(self, reviewer: str = "") -> Queue:
         """The latest sample's records that are still to be screened."""
         from localcal.review import sampling
 
+        self._only_screening("sample")
         with explained():
             return sampling.queue(self.db, reviewer)
 
     def samples(self) -> list[Bound]:
         from localcal.review import sampling
 
+        self._only_screening("sample")
         with explained():
             return sampling.bounds(self.db, self.settings().contract.policy.recall)
 
     def agreement(self) -> Agreement:
         from localcal.review import agreement
 
+        self._only_screening("agreement")
         with explained():
             return agreement.measure(self.db)
 
@@ -353,6 +369,7 @@ class Project:
         """People's exclusions that the model doubts."""
         from localcal.review import doubts
 
+        self._only_screening("doubts")
         with self.student(progress) as student:
             return doubts.find(student, limit, seconds)
 

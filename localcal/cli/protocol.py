@@ -28,7 +28,7 @@ _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d+(?:\.\d+)?)\s*([hms])[a-z]*\s*"
 
 
-def _duration(text: str) -> float:
+def duration(text: str) -> float:
     if not re.fullmatch(f"(?:{_SPAN})+", text.lower()):
         raise typer.BadParameter("Write it like 2h, 45m, 30s or 1h30m.")
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, text.lower()))
@@ -104,7 +104,7 @@ def run(
     ] = None,
     seconds: Annotated[
         float | None,
-        typer.Option("--for", metavar="TIME", parser=_duration, help="Stop after this long, such as 2h."),
+        typer.Option("--for", metavar="TIME", parser=duration, help="Stop after this long, such as 2h."),
     ] = None,
     as_json: Json = False,
 ) -> None:

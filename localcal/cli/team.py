@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from localcal.cli.common import PASSPHRASE, Json, at_terminal, emit, live, opened
-from localcal.cli.protocol import _duration
+from localcal.cli.protocol import duration
 
 if TYPE_CHECKING:
     from localcal.review.merging import Merged
@@ -146,7 +146,7 @@ def doubts(
     seconds: Annotated[
         float | None,
         typer.Option(
-            "--for", metavar="TIME", parser=_duration, help="Stop reading after this long, such as 2h."
+            "--for", metavar="TIME", parser=duration, help="Stop reading after this long, such as 2h."
         ),
     ] = None,
     as_json: Json = False,

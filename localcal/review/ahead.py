@@ -9,17 +9,19 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from localcal.calibration import predicting, student
-from localcal.core.errors import LocalcalError
+from localcal.core.errors import ContractError, LocalcalError
 from localcal.core.progress import silent
 from localcal.review import embeddings
-from localcal.store import locks, predictions, ranking
+from localcal.store import contracts, locks, predictions, ranking
 from localcal.store.connection import explained
-from localcal.tasks.review_toml import Settings
+from localcal.tasks import review_toml
+from localcal.tasks.contract import Contract
 
 AHEAD = 20  # records at the top of the queue
 LATELY, FEW = 60, 3  # decisions, and the includes among them
 PAUSE_SECONDS = 0.25
 BATCHES_PER_READING = 4  # of embeddings, which go first since they cost a hundredth as much
+_BUSY = "Another command has the model. Its readings are used."
 
 
 def rests(found: Sequence[bool]) -> bool:
@@ -32,6 +34,12 @@ def due(order: Iterable[int], found: Sequence[bool], unread: Container[int]) -> 
     return [] if rests(found) else [int(one) for one in islice(order, AHEAD) if one in unread]
 
 
+def _version(db: Database) -> tuple[object, str]:
+    """The state of the records, and `review.toml` as it was last taken in."""
+    rules = contracts.latest(db)
+    return ranking.version(db), rules["source"] if rules else ""
+
+
 class Ahead:
     """Embeds and reads on a thread and a connection of its own. `state` says what it is doing.
 
@@ -39,10 +47,10 @@ class Ahead:
     """
 
     def __init__(
-        self, connect: Callable[[], Database], folder: Path, settings: Settings, *, reads: bool
+        self, connect: Callable[[], Database], folder: Path, contract: Contract, *, reads: bool
     ) -> None:
         self.state = ""
-        self._connect, self._folder, self._settings, self._reads = connect, folder, settings, reads
+        self._connect, self._folder, self._contract, self._reads = connect, folder, contract, reads
         self._queue: tuple[Sequence[int], Sequence[bool]] = (), ()
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._work, name="ahead")
@@ -69,17 +77,19 @@ class Ahead:
     def _watch(self, db: Database) -> None:
         unread, seen = set[int](), None
         while self._pause():
-            if self._reads and seen != (version := ranking.version(db)):
+            if self._reads and seen != (version := _version(db)):
                 unread, seen = set(predictions.waiting(db)), version
             if due(*self._queue, unread):
                 try:
                     self._read(db)
                     seen = None
                 except locks.Busy:
-                    self.state, seen = "Another command has the model. Its readings are used.", None
+                    self.state, seen = _BUSY, None
                     self._ended.wait(10 * PAUSE_SECONDS)
                 except LocalcalError as error:
                     self.state, self._reads, unread = f"The model is not reading. {error}", False, set()
+            elif self.state == _BUSY:
+                self.state = ""
 
     def _pause(self) -> bool:
         """Embed, or wait a moment if that is done. False once closed."""
@@ -110,7 +120,7 @@ class Ahead:
     def _read(self, db: Database) -> None:
         def queue(waiting: Sequence[int]) -> Iterator[list[int]]:
             unread = set(waiting)
-            while not (self._ended.is_set() or wanted() or ranking.version(db) != version):
+            while not (self._ended.is_set() or wanted() or _version(db) != version):
                 batch = due(*self._queue, unread)[:1]
                 doing = (
                     "is reading ahead" if batch else "rests" if rests(self._queue[1]) else "is ahead of you"
@@ -125,9 +135,13 @@ class Ahead:
                 else:
                     self._pause()
 
-        version = ranking.version(db)
         with locks.borrowed(self._folder) as wanted:
+            # The latest settings, or an earlier model would put its own artefact in place of a new calibration.
+            version = _version(db)
+            settings = review_toml.read(version[1])
+            if settings.contract.hash != self._contract.hash:
+                raise ContractError("The rules have changed.", "Start `review` again.")
             self.state = "Loading the model."
-            with student.opened(db, self._settings, self._folder, silent) as reader:
+            with student.opened(db, settings, self._folder, silent) as reader:
                 predicting.screen(reader, None, None, queue)
         self.state = ""

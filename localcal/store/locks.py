@@ -21,10 +21,10 @@ def _file(folder: Path, work: str) -> Path:
 
 @contextmanager
 def alone(folder: Path, work: str, doing: str = _USING, seconds: float = 0) -> Iterator[None]:
-    """Be the only process at this `work` in the folder, after waiting up to `seconds`. Blocks may nest."""
+    """Be the only thread of any process at this `work` in the folder, waiting up to `seconds`. Blocks may nest."""
     import filelock
 
-    lock = filelock.FileLock(_file(folder, work), mode=0o600, thread_local=False, is_singleton=True)
+    lock = filelock.FileLock(_file(folder, work), mode=0o600, is_singleton=True)
     with ExitStack() as held:
         try:
             with files.writing(folder):
@@ -43,7 +43,7 @@ def alone(folder: Path, work: str, doing: str = _USING, seconds: float = 0) -> I
 
 
 def _taken(folder: Path, work: str) -> bool:
-    """Whether another process holds this lock."""
+    """Whether another thread or process holds this lock."""
     if not _file(folder, work).exists():
         return False
     with suppress(Busy), alone(folder, work):
@@ -55,7 +55,7 @@ def _taken(folder: Path, work: str) -> bool:
 def model(folder: Path) -> Iterator[None]:
     """Two commands with the model would share one run, and one would write back a record that was just erased.
 
-    A process that has only `borrowed` the model is asked for it. Any other makes this `Busy` at once.
+    One that has only `borrowed` the model is asked for it. Any other makes this `Busy` at once.
     """
     with ExitStack() as held:
         try:

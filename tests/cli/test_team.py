@@ -1,3 +1,6 @@
+import pytest
+
+from localcal import demo
 from tests.review.team import copy_of, screen, unlabelled
 
 
@@ -55,3 +58,20 @@ def test_doubts_are_listed(project, cli):
     screen(project, [1])
     assert cli("-C", project.folder, "doubts", "--json").json["doubted"][0]["number"] == 1
     assert "of the 37 exclusions" in cli("-C", project.folder, "doubts", "--top", 1).out
+
+
+@pytest.mark.parametrize("task", ["mapping", "query"])
+def test_screenings_commands_refuse_another_task_before_any_model_loads(task, cli, fake, tmp_path):
+    with demo.start(tmp_path / task, task=task, model="smollm2-135m") as project:
+        for line in (
+            "stopping",
+            "sample",
+            "sample draw 1",
+            "sample extend",
+            "agreement",
+            "doubts",
+            "simulate",
+        ):
+            refused = cli("-C", project.folder, *line.split())
+            assert (refused.code, f"this project's task is {task}" in refused.err) == (1, True), line
+        assert (project.db["samples"].count, fake.asked) == (0, [])

@@ -1,11 +1,16 @@
+import json
+import subprocess
+import sys
+import threading
 import time
 
 import numpy as np
 import pytest
 
+from localcal.core.errors import ModelError, StoreError
 from localcal.review import ahead
 from localcal.review.ranking import Pool
-from localcal.store import predictions, ranking
+from localcal.store import artefacts, locks, predictions, ranking
 from tests import fakes
 
 
@@ -88,3 +93,120 @@ def test_a_record_that_gains_an_abstract_is_embedded_again(make_project, fake, w
     project.import_files([fakes.write_csv(tmp_path / "more.csv", rows[:1])])
     assert pool.refresh(project.db)
     assert pool.unembedded(ranking.ids(project.db)) == [1]
+
+
+def edit_rules(project, old, new):
+    path = project.folder / "review.toml"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_an_erasure_in_the_same_process_waits_for_the_record_in_hand(unlabelled, fake, monkeypatch):
+    in_hand, asked_back, read = threading.Event(), threading.Event(), fake.read
+
+    def slowly(prompts, **options):
+        in_hand.set()
+        asked_back.wait(60)
+        yield from read(prompts, **options)
+
+    monkeypatch.setattr(fake, "read", slowly)
+    title = unlabelled.find(numbers=[1])[0].title
+    with unlabelled.ahead() as reader:
+        reader.follow([1], [])
+        assert in_hand.wait(60)
+        threading.Timer(0.5, asked_back.set).start()
+        unlabelled.erase(numbers=[1])
+    assert fake.asked and not any(title in row["text"] for row in unlabelled.db["texts"].rows)
+
+
+def test_a_calibration_of_another_model_stays_in_use(make_project, monkeypatch):
+    def backend(name, **options):
+        made = fakes.FakeBackend()
+        made.weights = name
+        return made
+
+    monkeypatch.setattr("localcal.calibration.student.open_backend", backend)
+    project = make_project(fakes.rows(12, 12, 6))
+    with project.ahead() as reader:
+        reader.follow([25], [])
+        until(lambda: "ahead of you" in reader.state)
+        edit_rules(project, '"smollm2-135m"', '"smollm2-360m"')
+        calibrated = project.calibrate(budget=0).artefact_id
+        reader.follow([26], [])
+        until(lambda: predictions.current(project.db, 26))
+    assert artefacts.current_id(project.db) == calibrated
+
+
+def test_new_rules_end_the_reading(unlabelled):
+    with unlabelled.ahead() as reader:
+        reader.follow([1], [])
+        until(lambda: "ahead of you" in reader.state)
+        edit_rules(unlabelled, "It is a trial", "It is a survey")
+        unlabelled.freeze()
+        until(lambda: "The rules have changed" in reader.state)
+
+
+def test_it_stops_saying_that_the_model_is_taken(unlabelled, monkeypatch):
+    monkeypatch.setattr(ahead, "PAUSE_SECONDS", 0.02)
+    with unlabelled.ahead() as reader:
+        with locks.model(unlabelled.folder):
+            reader.follow([1], [])
+            until(lambda: "Another command" in reader.state)
+            unlabelled.run()
+        until(lambda: not reader.state.startswith("Another command"))
+
+
+def test_an_encrypted_project_is_read_ahead_and_keeps_its_passphrase_meanwhile(
+    make_project, fake, words, tmp_path
+):
+    project = make_project(fakes.rows(0, 0, 3), passphrase="some words")
+    with project.review() as session:
+        until(lambda: project.status()["predicted"] == 3)
+        with pytest.raises(StoreError, match="Close every other program"):
+            project.encrypt("other words")
+        project.import_files([fakes.write_csv(tmp_path / "more.csv", fakes.rows(0, 0, 3, 1, 4))])
+        session.decide("exclude")
+        until(lambda: project.status()["predicted"] == 6 and project.db["embeddings"].count == 6)
+
+
+def test_a_review_goes_on_without_its_model(make_project, monkeypatch, tmp_path):
+    monkeypatch.setenv("LOCALCAL_HOME", str(tmp_path / "empty"))
+    project = make_project(fakes.rows(0, 0, 3))
+    with project.review() as session:
+        until(lambda: "localcal models pull smollm2-135m" in session.ahead.state)
+        session.decide("include")
+    assert project.status()["included"] == 1
+
+
+def test_a_damaged_embedding_model_is_named_and_leaves_no_thread(unlabelled, monkeypatch):
+    def damaged():
+        raise ModelError("The file has changed since it was pulled.")
+
+    monkeypatch.setattr("localcal.review.embeddings.open_embedder", damaged)
+    with pytest.raises(ModelError, match="has changed"), unlabelled.review():
+        pass
+    assert "ahead" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.model
+def test_a_real_run_takes_the_model_from_a_review_that_is_reading(make_project, monkeypatch):
+    monkeypatch.setattr(ahead, "AHEAD", 3)
+    project = make_project(fakes.rows(0, 0, 12))
+    command = [sys.executable, "-m", "localcal", "-C", project.folder, "run", "--limit", "2", "--json"]
+
+    def runs():
+        return {row["run_id"] for row in project.db["predictions"].rows}
+
+    with project.review() as session:
+        until(lambda: project.status()["predicted"])
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+            session.decide("include")
+            assert json.load(run.stdout)["predicted"] == 2
+        assert run.returncode == 0
+        while len(runs()) < 3:  # until the review's own student has the model back
+            session.decide("exclude")
+            session.idle()
+            until(session.opinion)
+    read = [row["record_id"] for row in project.db["predictions"].rows]
+    assert len(read) == len(set(read))
+    assert not list(project.folder.glob("*.lock"))
