@@ -93,6 +93,12 @@ def test_an_option_that_stands_alone_belongs_to_a_command_or_a_script(page):
     assert shown <= known
 
 
+@each_page
+def test_every_script_and_test_that_is_named_exists(page):
+    paths = re.findall(r"(?<![\w/])(?:scripts|tests)/[\w/]+(?:\.py)?", page.read_text(encoding="utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_a_wrong_command_or_option_is_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(
