@@ -31,6 +31,7 @@ class Learner:
         self._before_refresh: _Jobs = {}
         self._started: list[Future[Order]] = []
         self._refreshed = time.monotonic()
+        self._seconds = 0.0  # that the last ranking took
 
     def learn(self, labels: Labels, patience: float | None) -> None:
         """Rank by these labels. If that takes over `patience` seconds, the last order stays for now."""
@@ -40,11 +41,13 @@ class Learner:
             self._refresh()
         key = frozenset(labels.items())
         self._drop_jobs(but=key)
-        job, earlier = self._job(labels), self._before_refresh.pop(key, None)
-        if earlier and patience is not None and not job.done():
-            job = earlier
-        if wait([job], patience).done:
-            self.order = job.result()
+        job, earlier = self._jobs.get(key), self._before_refresh.pop(key, None)
+        if patience is None or (self._seconds < patience and not earlier):
+            job = self._job(labels)
+            wait([job], patience)
+        # Otherwise waiting would be in vain, and `prepare` starts the work once the record is on show.
+        if ready := job if job and job.done() else earlier:
+            self.order = ready.result()
 
     def prepare(self, labels: Labels, record_id: int | None) -> None:
         """Take up finished work and new readings, and rank for each answer to this record. This never waits."""
@@ -61,9 +64,15 @@ class Learner:
     def _job(self, labels: Labels) -> Future[Order]:
         key = frozenset(labels.items())
         if key not in self._jobs:
-            self._jobs[key] = self._worker.submit(self._pool.order, dict(labels))
+            self._jobs[key] = self._worker.submit(self._rank, dict(labels))
             self._started.append(self._jobs[key])
         return self._jobs[key]
+
+    def _rank(self, labels: Labels) -> Order:
+        began = time.monotonic()
+        order = self._pool.order(labels)
+        self._seconds = time.monotonic() - began
+        return order
 
     def _drop_jobs(self, but: object) -> None:
         for key in [key for key in self._jobs if key != but]:

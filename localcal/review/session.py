@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import get_args
 
+import numpy as np
 from sqlite_utils import Database
 
 from localcal.core.errors import InputError
@@ -49,7 +50,7 @@ class Session:
         self._opened: tuple[int, Picked] | None = None  # a record that is out of turn
         self._done: set[int] = set()
         self._notes: dict[int, str] = {}
-        self._followed: object = None
+        self._followed: tuple[object, object] = None, None
         self._tally: Tally | None = None
         self._ranked_imports = self._shown_at = 0
         self._load()
@@ -121,7 +122,7 @@ class Session:
 
     def opinion(self) -> Opinion | None:
         """What the model made of the current record, if it has read it."""
-        return session_views.opinion(self._db, self._in_hand().card.id, self.reviewer)
+        return session_views.opinion(self._db, self.contract, self._in_hand().card.id, self.reviewer)
 
     def tally(self) -> Tally:
         if self._tally is None:
@@ -146,6 +147,7 @@ class Session:
         if self.current is None and cards.mark(self._db) != self._mark:
             self._advance(self.patience)
         self._catch_up()
+        self.tally()  # first, since it is much slower beside the ranking's thread
         if self._learner:
             self._learner.prepare(self._training(), self.current.card.id if self.current else None)
         self._follow()
@@ -248,11 +250,14 @@ class Session:
         self.current = Shown(card, picked, served, tuple(votes), self._notes.get(card.id, earlier))
 
     def _follow(self) -> None:
-        if self.ahead and self._learner and self._learner.order is not self._followed:
-            self._followed = self._learner.order
-            self.ahead.follow(
-                self._learner.order.tolist(), [label != "exclude" for label in self.tally().ranked]
-            )
+        """The order has unsure records too, which would stay at its top and fill the reader's queue."""
+        if not (self.ahead and self._learner):
+            return
+        order, tally = self._learner.order, self.tally()
+        if order is not self._followed[0] or tally is not self._followed[1]:
+            self._followed = order, tally
+            waiting = order[np.isin(order, list(self._seen), invert=True)]
+            self.ahead.follow(waiting.tolist(), [label != "exclude" for label in tally.ranked])
 
 
 @contextmanager

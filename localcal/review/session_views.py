@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from localcal.core.records import Label, Picked
 from localcal.review import piles, sampling, stopping
-from localcal.store import cards, predictions, reviewers
+from localcal.store import cards, contracts, predictions, reviewers
 from localcal.store.cards import Card
 from localcal.store.labels import Standing
 from localcal.tasks.contract import Contract
@@ -70,9 +70,10 @@ def reasons(contract: Contract) -> list[str]:
     return [*(f"Not met: {rule}" for rule in contract.include), *contract.exclude]
 
 
-def opinion(db: Database, record_id: int, reviewer: str) -> Opinion | None:
-    row = predictions.current(db, record_id)
-    if row is None:
+def opinion(db: Database, contract: Contract, record_id: int, reviewer: str) -> Opinion | None:
+    """None too once the rules have a new version, whose answers would not fit the criteria on show."""
+    row, rules = predictions.current(db, record_id), contracts.latest(db)
+    if row is None or rules is None or rules["hash"] != contract.hash:
         return None
     label, score = (None, None) if reviewer else (row["label"], row["score"])
     return Opinion(row["answers"], row["checks"], row["problem"], label, score)
@@ -94,6 +95,11 @@ def history(db: Database, reviewer: str, seen: Mapping[int, Label]) -> list[List
 
 
 def tally(db: Database, mode: piles.Mode, reviewer: str, seen: Mapping[int, Label], recall: float) -> Tally:
+    if reviewer and mode in (
+        "conflicts",
+        "doubts",
+    ):  # these come after blind screening, and concern everyone's
+        reviewer, seen = "", reviewers.seen(db)
     counts, stop = Counter(seen.values()), stopping.current(db, recall, reviewer)
     bound = sampling.bound(db, recall, reviewer=reviewer) if mode == "sample" else None
     ranked = piles.ranked_labels(db, reviewer, seen)

@@ -126,6 +126,25 @@ def test_a_named_reviewer_gets_the_readings_but_no_fitted_score(fresh):
         assert (blind.opinion().score, blind.opinion().label) == (None, None)
 
 
+def test_answers_under_newer_rules_are_not_shown_beside_the_old(fresh):
+    with sitting(fresh) as session:
+        rules = fresh.folder / "review.toml"
+        rules.write_text(rules.read_text().replace("It used animals", "It used mice"))
+        fresh.freeze()
+        fresh.run()
+        assert session.opinion() is None
+
+
+def test_the_reader_is_not_sent_unsure_records(fresh, monkeypatch):
+    orders = []
+    with sitting(fresh) as session:
+        monkeypatch.setattr(session.ahead, "follow", lambda order, found: orders.append(order))
+        session.patience = 0
+        unsure = screen(session, "unsure", "unsure")
+        session.idle()
+    assert len(orders[-1]) == 28 and not set(unsure) & set(orders[-1])
+
+
 def test_two_windows_never_overwrite_each_other(fresh):
     with Project.open(fresh.folder) as other, sitting(fresh) as left, sitting(other) as right:
         both = left.current.card.id
@@ -175,9 +194,11 @@ def test_a_sample_is_served_in_its_drawn_order_without_earlier_labels(project):
 def test_conflicts_show_every_vote_and_are_settled(fresh):
     for name, label in (("A", "include"), ("B", "exclude")):
         labels.decide(fresh.db, 4, label, picked="ranked", reviewer=name)
+    labels.decide(fresh.db, 5, "exclude", picked="ranked", reviewer="A")
     with sitting(fresh, "C", mode="conflicts") as session:
         assert [one.reviewer for one in session.current.votes] == ["A", "B"]
         session.decide("include")
+        assert (session.tally().included, session.tally().excluded) == (1, 1)
         assert session.current is None and votes(fresh, 4) == [("C", "include", "ranked")]
         session.undo()
         assert session.current.served and labels.conflicts(fresh.db) == [4]

@@ -1,6 +1,7 @@
 """What both review screens share: two panes, keys taken strictly in order, and faults that show no record."""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -242,6 +243,7 @@ class Desk(App[None]):
     def work(self) -> None:
         """Run until the reviewer quits. A fault is raised once the terminal is restored."""
         gc.freeze()  # or a collection that walks all the loaded libraries would hold up a key now and then
+        sys.setswitchinterval(0.0005)  # each query gives way to the other threads for this long; usually 5 ms
         self.run(mouse=False)  # so that the terminal's own selecting and copying work
         if self.fault:
             raise self.fault
