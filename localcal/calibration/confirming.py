@@ -42,5 +42,5 @@ def confirm(
         # The case stays, even if the rules later give the record others.
         for inputs in case.siblings if task.inputs else ():
             stored.ask_for(db, case.id, inputs, None)
-        stored.give(db, case.id, case.inputs, values, reviewer=reviewer, output_id=seen)
+        stored.give(db, case.id, case.inputs, task.to_store(values), reviewer=reviewer, output_id=seen)
     return values

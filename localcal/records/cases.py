@@ -60,12 +60,12 @@ def _cases(
     standing: Mapping[stored.Key, Mapping[str, set[str]]],
     texts: Mapping[int, Document],
 ) -> Iterator[Case]:
-    usual = task.usual_inputs()
+    usual, names = task.usual_inputs(), {task.stored_as(name): name for name in task.fields}
     for record in found:
         siblings = tuple(asked.get(record.id) or usual)
         for inputs in siblings:
             said = standing.get((record.id, canonical(inputs)), {})
-            agreed = {name: min(values) for name, values in said.items() if len(values) == 1}
+            agreed = {names.get(name, name): min(values) for name, values in said.items() if len(values) == 1}
             if task.from_labels:
                 agreed = {task.fields[0]: "yes"} if record.label == "include" else {}
             own = (getattr(record, name) for name in Record.__match_args__)

@@ -58,7 +58,7 @@ class _Importer:
         """Do what must wait for the end of the file, and return the warnings."""
         # A table may name new studies by id alone if their full texts come with it, or if it is the first.
         by_id = (first or self.with_texts) and reader.cells_read and self.task and self.task.reads_full_text
-        strays = [] if by_id else intake.strays
+        strays = [] if by_id and not reader.has_titles else intake.strays
         if strays and not reader.has_titles and intake.without_abstract == intake.read:
             raise InputError(
                 f"{strays[0]} has no title and names no record of this project ({len(strays)} in all).",

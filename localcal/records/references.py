@@ -73,7 +73,7 @@ class Taker:
             self.db,
             record_id,
             inputs,
-            self._as_held(record_id, inputs, values),
+            self._as_held(record_id, inputs, self.task.to_store(values)),
             reviewer=entry.reviewer,
             import_id=self.import_id,
             unless_held=self.again,

@@ -83,6 +83,13 @@ class Task(Style[Case]):
         `cells` has each field that the table has a column for, even if empty. A field left out has no reference.
         """
 
+    def stored_as(self, name: str) -> str:
+        """The name under which people's value for a field is kept. It must outlast an edit to the other fields."""
+        return name
+
+    def to_store(self, values: Mapping[str, str]) -> dict[str, str]:
+        return {self.stored_as(name): value for name, value in values.items()}
+
     def usable(self, reference: Mapping[str, str]) -> dict[str, str]:
         """The stored values that the present rules still have a place for."""
         return {name: reference[name] for name in self.fields if name in reference}

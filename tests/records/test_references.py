@@ -217,3 +217,17 @@ class TestOutcomes:
     def test_a_row_under_a_merged_cell_is_no_study_of_its_own(self, project):
         with pytest.raises(InputError, match="row 3 does not say which study"):
             take(project, "id,title,outcome,mean\ns2,Gout,Pain,2\n,,Sleep,3\n")
+
+
+def test_an_answer_stays_with_its_criterion_when_another_is_put_before_it(tmp_path):
+    (tmp_path / "criteria.txt").write_text("Inclusion criteria:\n- Adults\n- A trial\n")
+    (tmp_path / "rows.csv").write_text("title,eligible,include_1,include_2\nA survey of adults,no,yes,no\n")
+    with Project.init(
+        tmp_path / "p", task="eligibility", criteria=tmp_path / "criteria.txt", model="smollm2-135m"
+    ) as made:
+        made.import_files([tmp_path / "rows.csv"])
+        rules = made.folder / "review.toml"
+        rules.write_text(rules.read_text().replace('"Adults"', '"In English", "Adults"'))
+        made.freeze()
+        (case,) = made.show("values")["cases"]
+    assert case["reference"] == {"eligible": "exclude", "include_2": "yes", "include_3": "no"}

@@ -7,6 +7,7 @@ from typing import Any
 
 from localcal.core.cases import Case, Value
 from localcal.core.errors import InputError
+from localcal.core.hashing import digest
 from localcal.tasks import criteria, review_toml
 from localcal.tasks.contract import Contract
 from localcal.tasks.estimates import Figure, Marked
@@ -84,6 +85,10 @@ class Eligibility(LabelTask):
         if any(answers.values()) and not decision:
             raise InputError("Criteria are answered, and the decision is missing.", f"Give `{FIELD}` too.")
         return decision | {name: answer for name, answer in answers.items() if answer}
+
+    def stored_as(self, name: str) -> str:
+        """An answer belongs to a criterion's wording, and not to its place in the list."""
+        return digest("criterion", self.rules[name]) if name in self.rules else name
 
     def usable(self, reference: Mapping[str, str]) -> dict[str, str]:
         return super().usable(reference) if FIELD in reference else {}
