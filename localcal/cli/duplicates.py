@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from localcal.cli.common import Json, emit, opened, say
+from localcal.cli.groups import list_by_default
 
 if TYPE_CHECKING:
     from localcal.records.conflicts import Conflict
@@ -52,12 +53,6 @@ def _pairs(numbers: list[int] | None, every: bool) -> list[tuple[int, int]] | No
     if every == bool(numbers) or len(numbers or ()) % 2:
         raise typer.BadParameter("Give the two numbers of each pair, or --all.")
     return list(zip(numbers[::2], numbers[1::2], strict=True)) if numbers else None
-
-
-@duplicates.callback(invoke_without_command=True)
-def _duplicates(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand is None:
-        list_pairs(context, as_json=as_json)
 
 
 @duplicates.command("list")
@@ -122,12 +117,6 @@ def _show_conflicts(found: list["Conflict"]) -> None:
     say(f"Conflicts: {len(found)}." + " Next: localcal conflicts settle NUMBER LABEL" * bool(found))
 
 
-@conflicts.callback(invoke_without_command=True)
-def _conflicts(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand is None:
-        list_conflicts(context, as_json)
-
-
 @conflicts.command("list")
 def list_conflicts(context: typer.Context, as_json: Json = False) -> None:
     """List the records whose labels disagree."""
@@ -161,3 +150,7 @@ def settle(
         else:
             library.settle(project.db, number, label.value, reviewer=reviewer, reason=reason)
     emit({"settled": count}, as_json, lambda _: say(f"Records settled: {count}."))
+
+
+list_by_default(duplicates, list_pairs)
+list_by_default(conflicts, list_conflicts)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from localcal.cli.common import PASSPHRASE, Json, at_terminal, emit, live, opened
+from localcal.cli.groups import list_by_default
 from localcal.cli.protocol import duration
 
 if TYPE_CHECKING:
@@ -45,12 +46,6 @@ def stopping(
 
     with opened(context) as project:
         emit(project.stopping(reviewer), as_json, show_stop)
-
-
-@sample.callback(invoke_without_command=True)
-def _sample(context: typer.Context, as_json: Json = False) -> None:
-    if context.invoked_subcommand is None:
-        list_samples(context, as_json)
 
 
 @sample.command("list")
@@ -157,3 +152,6 @@ def doubts(
     with opened(context) as project, live() as progress:
         found = project.doubts(limit=limit, seconds=seconds, progress=progress)
     emit(found, as_json, partial(show_doubts, top=top))
+
+
+list_by_default(sample, list_samples)

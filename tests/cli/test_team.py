@@ -50,7 +50,7 @@ def test_a_sample_from_draw_to_verdict(make_project, cli):
     assert "Not enough evidence" in run().out
     assert run("extend", "--json").json["size"] > 10
     screen(project, project.sample_queue().records, picked="known")
-    assert run("list", "--json").json[0]["enough"]
+    assert run("list", "--json").json[0]["enough"] and run("--json", "list").json[0]["enough"]
     assert run("draw", 0).code == 2
 
 
