@@ -17,7 +17,7 @@ from localcal.review.learner import Learner
 from localcal.review.piles import Mode
 from localcal.review.ranking import Pool
 from localcal.review.session_views import Listed, Opinion, Shown, Tally
-from localcal.store import cards, labels, reviewers
+from localcal.store import cards, labels, ranking, reviewers
 from localcal.store.connection import explained, transaction
 from localcal.store.reviewers import Decided
 from localcal.tasks.contract import Contract
@@ -144,9 +144,8 @@ class Session:
 
     def idle(self) -> None:
         """Take up what others have stored, and rank ahead. The record in hand is never swapped."""
-        if self.current is None and cards.mark(self._db) != self._mark:
+        if self._catch_up(closely=True) and self.current is None:
             self._advance(self.patience)
-        self._catch_up()
         self.tally()  # first, since it is much slower beside the ranking's thread
         if self._learner:
             self._learner.prepare(self._training(), self.current.card.id if self.current else None)
@@ -159,14 +158,17 @@ class Session:
 
     def _load(self) -> None:
         with explained():
-            self._mark = cards.mark(self._db)
+            self._mark, self._records = cards.mark(self._db), ranking.version(self._db)
             self._seen = reviewers.seen(self._db, self.reviewer)
             self._pile = piles.waiting(self._db, self.mode, self.reviewer, self._seen)
         self._tally = None
 
-    def _catch_up(self) -> None:
-        if cards.mark(self._db) != self._mark:
+    def _catch_up(self, *, closely: bool = False) -> bool:
+        """Only a look made `closely`, which is slower, finds erasures and changes to groups of duplicates."""
+        stale = cards.mark(self._db) != self._mark or (closely and ranking.version(self._db) != self._records)
+        if stale:
             self._load()
+        return stale
 
     def _training(self) -> dict[int, bool]:
         return {one: label == "include" for one, label in self._seen.items() if label != "unsure"}
@@ -210,7 +212,7 @@ class Session:
         return any(vote.label != label for vote in new)
 
     def _advance(self, patience: float | None) -> None:
-        self._catch_up()
+        self._catch_up(closely=patience is None)
         if self._learner:
             # Only a ranking that covers every import can count towards the stopping test.
             self._learner.learn(

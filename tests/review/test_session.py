@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from localcal import Project
 from localcal.core.errors import InputError, StoreError
+from localcal.records import duplicates
 from localcal.review import doubts, sampling
 from localcal.store import labels, reviewers
 from tests import fakes
@@ -255,3 +256,19 @@ def test_what_a_session_holds_is_always_what_is_stored(fresh, steps):
             assert not (session.current.served and session.current.votes)
     while reviewers.undo(fresh.db):
         pass
+
+
+def test_an_erasure_and_an_undone_merge_of_duplicates_reach_an_open_sitting(make_project):
+    project = make_project(fakes.rows(0, 0, 3))
+    for number in (2, 3):
+        labels.decide(project.db, number, "include", picked="known")
+    duplicates.accept(project.db, [(1, 2)])
+    with sitting(project) as session:
+        session.patience = 0.03
+        assert (session.current, session.tally().included) == (None, 2)
+        project.erase(numbers=[3])
+        session.idle()
+        assert session.tally().included == 1
+        duplicates.undo(project.db, [2])
+        session.idle()
+        assert (session.current.card.id, session.tally().unread) == (1, 1)
