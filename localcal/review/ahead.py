@@ -59,10 +59,11 @@ class Ahead:
     def follow(self, order: Sequence[int], found: Sequence[bool]) -> None:
         self._queue = order, found
 
-    def close(self) -> None:
-        """Waits for the record in hand."""
+    def close(self, seconds: float | None = None) -> bool:
+        """Wait for the record in hand. False if `seconds` were too few."""
         self._ended.set()
-        self._thread.join()
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def _work(self) -> None:
         try:

@@ -101,22 +101,38 @@ def edit_rules(project, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_an_erasure_in_the_same_process_waits_for_the_record_in_hand(unlabelled, fake, monkeypatch):
-    in_hand, asked_back, read = threading.Event(), threading.Event(), fake.read
+@pytest.fixture
+def held(fake, monkeypatch):
+    """The model sets the first event when it has a record, and keeps that until the second is set."""
+    in_hand, let_go, read = threading.Event(), threading.Event(), fake.read
 
     def slowly(prompts, **options):
         in_hand.set()
-        asked_back.wait(60)
+        let_go.wait(60)
         yield from read(prompts, **options)
 
     monkeypatch.setattr(fake, "read", slowly)
+    return in_hand, let_go
+
+
+def test_an_erasure_in_the_same_process_waits_for_the_record_in_hand(unlabelled, fake, held):
+    in_hand, let_go = held
     title = unlabelled.find(numbers=[1])[0].title
     with unlabelled.ahead() as reader:
         reader.follow([1], [])
         assert in_hand.wait(60)
-        threading.Timer(0.5, asked_back.set).start()
+        threading.Timer(0.5, let_go.set).start()
         unlabelled.erase(numbers=[1])
     assert fake.asked and not any(title in row["text"] for row in unlabelled.db["texts"].rows)
+
+
+def test_closing_waits_only_for_the_record_in_hand(unlabelled, held):
+    in_hand, let_go = held
+    with unlabelled.ahead() as reader:
+        reader.follow([1, 2, 3], [])
+        assert in_hand.wait(60) and not reader.close(seconds=0.05)
+        let_go.set()
+    assert reader.close(seconds=0) and unlabelled.status()["predicted"] == 1
 
 
 def test_a_calibration_of_another_model_stays_in_use(make_project, monkeypatch):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from localcal.cli.common import at_terminal, live, opened, say
+from localcal.cli.common import at_terminal, errors, live, opened, say
 from localcal.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -88,3 +88,5 @@ def _screen(project: "Project", name: str, mode: "Mode", student: bool) -> None:
         tally = session.tally()
         say(drawing.counts(tally).plain.replace("  ", ", ") + ".")
         say(drawing.verdict(tally).plain)
+        if session.ahead and not session.ahead.close(seconds=1):
+            errors.print("Your decisions are stored. Waiting for the model to finish its record.")
