@@ -110,11 +110,9 @@ class Pool:
             self._artefact, self._last_call, self._ranker.readings = current, 0, {}
         ids, self._last_call = ranking.read_by_student(db, self._last_call)
         found = dict(self._ranker.readings)
-        if (
-            ids
-            and current is not None
-            and not (row := artefacts.get(db, current))["harness_body"].get("erased")
-        ):
+        row = artefacts.get(db, current) if ids and current is not None else None
+        # The rules may have gained a version since the pool was loaded.
+        if row and row["contract"] == self._contract.hash and not row["harness_body"].get("erased"):
             style, harness = style_of(self._contract), Harness.from_body(row["harness_body"])
             for record in records.load(db, ids[: MOST_READINGS - len(found)]):
                 if (output := _stored_output(db, row["model"], style, harness, record)) and output.odds:

@@ -90,6 +90,9 @@ def simulate(
     pool = Pool.load(db, contract, progress, readings=False, seed=seed)
     list(pool.embed(db, list(truth), progress))
     pool.refresh(db)
+    names = {record.id: record.source_id or f"{STAND_IN}{record.id}" for record in ranking.records(db)}
+    if not list(names) == sorted(truth) == pool.ranker.ids.tolist():
+        raise InputError("The records changed during the simulation.", "Run it again.")
     settings = {"seed": seed, "labels": digest("labels", list(truth.items())), "student": bool(student)}
     runner = student.begin("simulate", settings) if student else None
     ranker, labels = pool.ranker, dict[int, bool]()
@@ -106,7 +109,6 @@ def simulate(
     for one, label in replay(ranker, truth.__getitem__, read if student else None):
         labels[one] = label
         progress(Step("Simulating", len(labels), len(truth)))
-    names = {record.id: record.source_id or f"{STAND_IN}{record.id}" for record in ranking.records(db)}
     found = list(labels.values())
     stop, found_at = stopped_at(found, contract.policy.recall), (np.flatnonzero(found) + 1).tolist()
     result = Simulation(

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from localcal.core.errors import ModelError, StoreError
+from localcal.core.errors import InputError, ModelError, StoreError
 from localcal.review import ahead
 from localcal.review.ranking import Pool
 from localcal.store import artefacts, locks, predictions, ranking
@@ -226,3 +226,20 @@ def test_a_real_run_takes_the_model_from_a_review_that_is_reading(make_project, 
     read = [row["record_id"] for row in project.db["predictions"].rows]
     assert len(read) == len(set(read))
     assert not list(project.folder.glob("*.lock"))
+
+
+def test_the_ranking_leaves_out_readings_under_other_rules(unlabelled):
+    pool = Pool.load(unlabelled.db, unlabelled.settings().contract)
+    edit_rules(unlabelled, '"It is a trial",', "")
+    unlabelled.run(limit=3)
+    pool.refresh(unlabelled.db)
+    assert pool.ranker.readings == {}
+
+
+def test_an_import_during_a_simulation_is_named(make_project, words, tmp_path):
+    project, more = (
+        make_project(fakes.rows(2, 2, 0)),
+        fakes.write_csv(tmp_path / "b.csv", fakes.rows(0, 0, 1, 1, 9)),
+    )
+    with pytest.raises(InputError, match="records changed"):
+        project.simulate(student=False, progress=lambda event: project.import_files([more]))
