@@ -67,7 +67,8 @@ class Bench:
         }
         words, result = shlex.split(step.line.format(**quoted)), work / "result.json"
         model = "real" if "real" in step.marks else "stand-in" if "model" in step.marks else "none"
-        where = [] if words[0] in ("init", "restore", "demo", "-C") else ["-C", "review"]
+        own = words[0] in ("init", "restore", "demo", "-C")
+        where = [] if own else ["-C", str(values.get("review", "review"))]
         command = [
             sys.executable,
             str(HERE / "commands_child.py"),
@@ -91,7 +92,7 @@ class Bench:
         for step in plan:
             if not (self.given.slow or step.fits(cell.get("size", 0))):
                 continue
-            tries = [self.once(work, step, values) for _ in range(5 if "quick" in step.marks else 1)]
+            tries = [self.once(work, step, values) for _ in range(3 if "quick" in step.marks else 1)]
             if "untimed" not in step.marks:
                 found = sorted(tries, key=lambda one: one["seconds"])[len(tries) // 2]
                 line = json.dumps({**cell, "step": step.name, **found})
@@ -124,9 +125,11 @@ class Bench:
         plan = getattr(steps, part.upper())
         for size, mode in product(self.given.sizes, self.given.modes):
             with self.scratch() as work:
-                for name in {"look": ["review"], "full": ["review", "theirs"]}.get(part, []):
+                for name in ("review", "theirs") if part == "full" else ():
                     shutil.copytree(self.filled(size, mode), work / name)
-                self.time(work, plan, {"part": part, "size": size, "mode": mode}, inputs=self.inputs(size))
+                review = self.filled(size, mode) if part == "look" else "review"
+                cell = {"part": part, "size": size, "mode": mode}
+                self.time(work, plan, cell, inputs=self.inputs(size), review=review)
 
     def tasks(self) -> None:
         size = self.given.task_size
@@ -195,9 +198,9 @@ def main() -> None:
     add("--task-size", type=int, default=1000)
     add("--model", default="smollm2-135m")
     add("--ollama", metavar="PATH")
-    add("--records", type=int, default=4, help="of each demo, for `real`")
+    add("--records", type=int, default=3, help="of each demo, for `real`")
     add("--review", type=Path, help="a folder with records.csv and criteria.txt, for one more `real` run")
-    add("--review-records", type=int, default=100)
+    add("--review-records", type=int, default=40)
     add("--cpu", action="store_true", help="give CPU time in the tables, for a machine that is busy")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)

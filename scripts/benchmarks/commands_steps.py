@@ -4,7 +4,7 @@ A command works in the folder `review`, unless it names another. The marks are:
 
 model, real  it uses the stand-in, or a real model
 untimed      it only prepares for a later line
-quick        it is run five times, for the median
+quick        it is run three times, for the median
 a number     past that many records, it is run only with --slow
 """
 

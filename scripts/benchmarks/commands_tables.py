@@ -31,17 +31,18 @@ def render(results: Sequence[Row], cpu: bool) -> str:
         call = f" ({_seconds(row['call'])})" if "call" in row and not cpu else ""
         return f"{_seconds(row['cpu' if cpu else 'seconds'])}{call}, {row['megabytes']:,.0f}"
 
-    def of(*parts: str, mode: str | None = None) -> list[Row]:
-        rows = [row for row in results if row["part"] in parts and row.get("mode") == mode]
-        return sorted(rows, key=lambda row: (row.get("size", 0), parts.index(row["part"])))
+    def of(*parts: str) -> list[Row]:
+        rows = [row for row in results if row["part"] in parts]
+        return sorted(
+            rows, key=lambda row: (row.get("mode") != "plain", row.get("size", 0), parts.index(row["part"]))
+        )
 
     usual = f"{'CPU seconds' if cpu else 'seconds (of which in the Python call)'}, peak MB"
     tables = []
-    for mode in ("plain", "encrypted"):
-        if rows := of("start", "look", "full", "simulate", mode=mode):
-            tables += [f"Screening, {mode}: {usual}", _grid("Command", rows, "`{step}`", "{size:,}", cell)]
-        if rows := of("tasks", mode=mode):
-            tables += [f"Tasks, {mode}: {usual}", _grid("Command", rows, "`{step}`", "{kind} {size:,}", cell)]
+    if rows := of("start", "look", "full", "simulate"):
+        tables += [f"Screening: {usual}", _grid("Command", rows, "`{step}`", "{size:,} {mode}", cell)]
+    if rows := of("tasks"):
+        tables += [f"Tasks: {usual}", _grid("Command", rows, "`{step}`", "{kind}, {size:,} {mode}", cell)]
     if rows := of("fixed"):
         tables += [f"No project: {usual}", _grid("Command", rows, "`{step}`", "Time", cell)]
     if rows := of("real"):

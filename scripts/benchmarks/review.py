@@ -8,7 +8,6 @@ Half of the records get random vectors for embeddings, and the embedding model w
 """
 
 import argparse
-import csv
 import json
 import os
 import random
@@ -20,8 +19,8 @@ import sys
 import time
 from pathlib import Path
 
+import made_up
 import numpy as np
-from records import TAGS, made_up
 
 from localcal import Project
 from localcal.models.embedding import open_embedder
@@ -37,11 +36,9 @@ def build(folder: Path, count: int, decided: int) -> None:
     chance, vectors = random.Random(0), np.random.default_rng(0)
     with Project.init(folder, criteria=criteria) as project:
         table = folder / "records.csv"
-        with table.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(TAGS))
-            writer.writeheader()
-            originals = (row for at, row in enumerate(made_up(count * 5 // 4)) if at % 5 != 4)
-            writer.writerows({**row, "id": f"key_{at:07}"} for at, row in enumerate(originals))
+        made_up.write_csv(
+            table, ({**row, "id": f"key_{at:07}"} for at, row in enumerate(made_up.records(count)))
+        )
         project.import_files([table])
         table.unlink()
         with transaction(project.db):
