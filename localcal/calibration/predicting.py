@@ -153,10 +153,12 @@ def screen(
     db, work = student.db, _Run(student)
     waiting = predictions.waiting(db, retry=work.retry)
     batches = (records.in_order(db, batch) for batch in queue(waiting))
-    labels = {"include": 0, "unsure": 0, "exclude": 0}
+    labels, read = {"include": 0, "unsure": 0, "exclude": 0}, set[int]()
     for record, output in work.read(Step("Screening", 0, len(waiting[:limit])), batches, seconds):
         labels[store(work.runner, work.artefact, record, output)] += 1
-    return Predicted(**work.finish(len(waiting), **labels))
+        read.add(record.id)
+    # People may have decided some meanwhile.
+    return Predicted(**work.finish(len(read.union(predictions.waiting(db, retry=work.retry))), **labels))
 
 
 def _fill(student: Student, task: Task, limit: int | None, seconds: float | None) -> Filled:

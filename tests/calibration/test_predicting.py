@@ -4,6 +4,7 @@ import pytest
 
 from localcal import Project
 from localcal.core.errors import ContractError, ModelError
+from localcal.store import labels, predictions
 from tests import fakes
 
 
@@ -100,3 +101,12 @@ def test_a_calibration_holds_for_one_model(project, fake):
     fake.weights = "swapped"
     with pytest.raises(ContractError, match="not the one that was calibrated"):
         project.run()
+
+
+def test_a_record_that_is_decided_during_a_run_does_not_remain(project):
+    def decide_the_rest(event):
+        if getattr(event, "done", 0) == 2:
+            for one in predictions.waiting(project.db):
+                labels.decide(project.db, one, "exclude", picked="known")
+
+    assert project.run(limit=2, progress=decide_the_rest).remaining == 0
