@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any
 
 from localcal.core.errors import InputError
 from localcal.core.records import Record
@@ -15,7 +16,7 @@ from localcal.tasks.styles import Style
 MAX_CHARACTERS = 20_000
 
 
-def edited(style: Style, path: Path) -> Harness:
+def edited(style: Style[Any], path: Path) -> Harness:
     """A component that the file leaves out keeps its starting wording."""
     try:
         parts = {name.lower(): text for name, text in tomllib.loads(read_text(path)).items()}
@@ -42,7 +43,7 @@ def edited(style: Style, path: Path) -> Harness:
 
 
 def with_demonstrations(
-    style: Style, harness: Harness, train: Sequence[Record], outputs: Sequence[Output], count: int
+    style: Style[Any], harness: Harness, train: Sequence[Record], outputs: Sequence[Output], count: int
 ) -> Harness:
     """DSPy's labelled few-shot route, over training records of both classes in turn.
 

@@ -120,4 +120,6 @@ def _standard(values: NDArray[Any]) -> Array:
 
 
 def _spaced(places: Places) -> Places:
-    return places[np.linspace(0, len(places) - 1, min(len(places), MOST_LABELS)).round().astype(int)]
+    return np.asarray(
+        places[np.linspace(0, len(places) - 1, min(len(places), MOST_LABELS)).round().astype(int)]
+    )

@@ -13,7 +13,7 @@ from localcal.core.errors import InputError
 from localcal.core.hashing import digest
 from localcal.core.progress import Progress, Step
 from localcal.models import environment
-from localcal.records.exporting import STAND_IN
+from localcal.records.entries import STAND_IN
 from localcal.review import ahead, stopping
 from localcal.review.ranker import Ranker
 from localcal.review.ranking import Pool

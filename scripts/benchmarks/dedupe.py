@@ -18,7 +18,7 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from localcal.records import duplicates
-from localcal.records.importing import import_files
+from localcal.records.importing import ImportReport, import_files
 from localcal.store.connection import connect
 
 PEER = """
@@ -63,6 +63,7 @@ def measure(folder: Path, peer: Path | None) -> dict[str, object]:
         began = time.perf_counter()
         (report,) = import_files(db, [records])
         seconds = round(time.perf_counter() - began, 2)
+        assert isinstance(report, ImportReport)
         result: dict[str, object] = {"set": folder.name, "records": report.read, "seconds": seconds}
         result |= {"sure": score(merged(db), truth, report.read), "doubtful_pairs": report.doubtful}
         duplicates.accept(db)

@@ -3,7 +3,7 @@
     python scripts/benchmarks/screening.py loss WORK REVIEW... --asreview-python PATH [--student]
     python scripts/benchmarks/screening.py stopping WORK REVIEW...
 
-WORK keeps each review's project and ASReview's results, so that nothing is embedded, read or simulated by the peer twice.
+WORK keeps each review's project and ASReview's results, so that no slow step is done twice.
 """
 
 import argparse
