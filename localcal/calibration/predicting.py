@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from localcal.calibration import artefacts
 from localcal.calibration.artefacts import Artefact
-from localcal.calibration.runner import CHUNK, Runner
+from localcal.calibration.runner import Runner
 from localcal.calibration.student import Student
 from localcal.core.cases import Case
 from localcal.core.progress import Step
@@ -85,13 +85,7 @@ def store(
     return label
 
 
-def in_id_order(waiting: Sequence[int]) -> Iterable[Sequence[int]]:
-    return (waiting[start : start + CHUNK] for start in range(0, len(waiting), CHUNK))
-
-
-def run(
-    student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order
-) -> Predicted | Filled:
+def run(student: Student, limit: int | None, seconds: float | None, queue: Queue) -> Predicted | Filled:
     if isinstance(student.style, Task):
         return _fill(student, student.style, limit, seconds)
     return screen(student, limit, seconds, queue)
@@ -147,9 +141,7 @@ class _Run:
         return result
 
 
-def screen(
-    student: Student, limit: int | None, seconds: float | None, queue: Queue = in_id_order
-) -> Predicted:
+def screen(student: Student, limit: int | None, seconds: float | None, queue: Queue) -> Predicted:
     db, work = student.db, _Run(student)
     waiting = predictions.waiting(db, retry=work.retry)
     batches = (records.in_order(db, batch) for batch in queue(waiting))

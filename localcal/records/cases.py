@@ -10,7 +10,7 @@ from localcal.core.cases import Case, Result, Value
 from localcal.core.documents import Document
 from localcal.core.hashing import canonical
 from localcal.core.records import Record
-from localcal.records.entries import STAND_IN
+from localcal.records.entries import name_of
 from localcal.store import cases as stored
 from localcal.store import contracts, documents, outputs, records, reviewers
 from localcal.tasks.contract import DEFAULT_CONTEXT, Contract
@@ -110,7 +110,7 @@ def results(db: Database, task: Task, ids: Iterable[int] | None = None) -> list[
     found, made = load(db, task, ids), []
     latest = outputs.latest(db, None if ids is None else {case.id for case in found})
     for case in found:
-        name, row = case.source_id or f"{STAND_IN}{case.id}", latest.get(key(case))
+        name, row = name_of(case.source_id, case.id), latest.get(key(case))
         if row and row["characters"] == case.characters:
             order = [*task.fields, *row["found"]]
             values = {one: Value(**row["found"][one]) for one in order if one in row["found"]}

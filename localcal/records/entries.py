@@ -228,3 +228,8 @@ class EntryReader:
                 for name in self._names
                 if _LABEL_LIKE.search(name) and name != "label"
             ][:2]
+
+
+def name_of(source_id: str, number: int) -> str:
+    """What a record is called outside the project: its source's own id, or else a stand-in."""
+    return source_id or f"{STAND_IN}{number}"

@@ -10,7 +10,7 @@ from localcal.core import files
 from localcal.core.errors import InputError
 from localcal.core.text import key
 from localcal.records import cases, value_tables
-from localcal.records.entries import STAND_IN
+from localcal.records.entries import name_of
 from localcal.records.readers.roles import COLUMNS, EXPORTED, NUMBER, Fields
 from localcal.records.writers import WRITERS, Line
 from localcal.store import exports
@@ -44,7 +44,7 @@ def _line(members: Sequence[Member], outcome: Outcome, spellings: dict[str, str]
     values: dict[str, Any] = dict.fromkeys(EXPORTED, "") | {role: details.get(role, "") for role in _DETAILS}
     values |= {name: getattr(outcome, name) for name in EXPORTED if hasattr(outcome, name)}
     values |= {
-        "id": first.source_id or f"{STAND_IN}{first.id}",
+        "id": name_of(first.source_id, first.id),
         "doi": next((member.doi for member in members if member.doi), ""),
         "type": details.get("kind", ""),
         "keywords": _distinct((member.details.get("keywords", "") for member in members), "; "),

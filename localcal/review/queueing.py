@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from localcal.calibration.student import Student
+from localcal.review.ranker import lessons
 from localcal.review.ranking import Pool
 from localcal.store import cards, reviewers
 
@@ -22,8 +24,7 @@ def likeliest_first(
 
     def ranked() -> list[int]:
         pool.refresh(db)
-        labels = {one: label == "include" for one, label in reviewers.seen(db).items() if label != "unsure"}
-        return [one for one in pool.order(labels).tolist() if one in left]
+        return [one for one in pool.order(lessons(reviewers.seen(db))).tolist() if one in left]
 
     left = set(waiting)
     if seconds is not None or len(waiting[:limit]) < len(waiting):
@@ -38,7 +39,7 @@ def likeliest_first(
         if (now := time.monotonic()) >= next_look and mark != (mark := cards.mark(db)):
             order = iter(ranked())
             next_look = now + (time.monotonic() - now) / RANKING_SHARE
-        if not (batch := [one for _, one in zip(range(BATCH), order, strict=False)]):
+        if not (batch := list(islice(order, BATCH))):
             return
         left.difference_update(batch)
         yield batch

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from localcal.calibration import learning, signals
 from localcal.calibration.ridge import Truth
 from localcal.calibration.signals import Array
+from localcal.core.records import Label
 from localcal.review import corpus
 from localcal.tasks.contract import Contract
 from localcal.tasks.harness import Output
@@ -26,6 +27,11 @@ LEAST_AGREEMENT = 0.1  # between the text and the mix, so that unread records ke
 def aim(contract: Contract) -> str:
     """What a relevant record is like. The exclusion criteria describe the others, so they are left out."""
     return ". ".join(filter(None, [contract.topic, *contract.include]))
+
+
+def lessons(seen: Mapping[int, Label]) -> dict[int, bool]:
+    """Decisions as `Ranker.order` takes them. An unsure one teaches nothing."""
+    return {one: label == "include" for one, label in seen.items() if label != "unsure"}
 
 
 class Ranker:

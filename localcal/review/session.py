@@ -15,6 +15,7 @@ from localcal.review import piles, session_views
 from localcal.review.ahead import Ahead
 from localcal.review.learner import Learner
 from localcal.review.piles import Mode
+from localcal.review.ranker import lessons
 from localcal.review.ranking import Pool
 from localcal.review.session_views import Listed, Opinion, Shown, Tally
 from localcal.store import cards, labels, ranking, reviewers
@@ -148,7 +149,7 @@ class Session:
             self._advance(self.patience)
         self.tally()  # first, since it is much slower beside the ranking's thread
         if self._learner:
-            self._learner.prepare(self._training(), self.current.card.id if self.current else None)
+            self._learner.prepare(lessons(self._seen), self.current.card.id if self.current else None)
         self._follow()
 
     def _in_hand(self) -> Shown:
@@ -169,9 +170,6 @@ class Session:
         if stale:
             self._load()
         return stale
-
-    def _training(self) -> dict[int, bool]:
-        return {one: label == "include" for one, label in self._seen.items() if label != "unsure"}
 
     def _store(self, shown: Shown, label: Label, reason: str, note: str) -> None:
         db, record_id, name = self._db, shown.card.id, self.reviewer
@@ -216,7 +214,7 @@ class Session:
         if self._learner:
             # Only a ranking that covers every import can count towards the stopping test.
             self._learner.learn(
-                self._training(), patience if self._ranked_imports == self._mark.imports else None
+                lessons(self._seen), patience if self._ranked_imports == self._mark.imports else None
             )
             self._ranked_imports = self._mark.imports
         self._served = [one for one in self._served if self._waits(one)] or self._next()

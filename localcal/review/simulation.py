@@ -13,7 +13,7 @@ from localcal.core.errors import InputError
 from localcal.core.hashing import digest
 from localcal.core.progress import Progress, Step
 from localcal.models import environment
-from localcal.records.entries import STAND_IN
+from localcal.records.entries import name_of
 from localcal.review import ahead, stopping
 from localcal.review.ranker import Ranker
 from localcal.review.ranking import Pool
@@ -90,7 +90,7 @@ def simulate(
     pool = Pool.load(db, contract, progress, readings=False, seed=seed)
     list(pool.embed(db, list(truth), progress))
     pool.refresh(db)
-    names = {record.id: record.source_id or f"{STAND_IN}{record.id}" for record in ranking.records(db)}
+    names = {record.id: name_of(record.source_id, record.id) for record in ranking.records(db)}
     if not list(names) == sorted(truth) == pool.ranker.ids.tolist():
         raise InputError("The records changed during the simulation.", "Run it again.")
     settings = {"seed": seed, "labels": digest("labels", list(truth.items())), "student": bool(student)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from localcal.core.errors import InputError
 from localcal.records.citations import Citation, words
 from localcal.records.documents.reading import Source
-from localcal.records.entries import STAND_IN, parse_doi
+from localcal.records.entries import STAND_IN, name_of, parse_doi
 from localcal.records.matching import TELLING
 
 FRONT = 6000  # characters of the first page with text
@@ -101,7 +101,7 @@ class Shelf:
 
     def add(self, citation: Citation, unique_id: int) -> None:
         name = citation.source_id.casefold()
-        self.names.setdefault(unique_id, citation.source_id or f"{STAND_IN}{unique_id}")
+        self.names.setdefault(unique_id, name_of(citation.source_id, unique_id))
         keys = [("id", name), ("id", f"{STAND_IN}{citation.id}"), ("pmid", citation.pmid)]
         keys += [
             ("doi", citation.doi),
